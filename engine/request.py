@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+from engine.clamps import CLAMP_HELP, with_clamps
 from engine.errors import FileError, SettingError, suggestion
 from engine.families import FAMILIES
 from engine.formats.settings import Reading
@@ -22,7 +23,7 @@ REFERENCES = {"auto": ("exact", "annealed"), "exact": ("exact",), "annealed": ("
 class Shared(Settings, frozen=True):
     """Settings that belong to no one family or method."""
 
-    clamp: Annotated[str, About("Spins to hold fixed, by label, as in 3:+1,7:-1.")] = ""
+    clamp: Annotated[str, About(CLAMP_HELP)] = ""
     reference: Annotated[
         Literal["auto", "exact", "annealed", "none"], About("What errors are measured against.")
     ] = "auto"
@@ -102,7 +103,7 @@ class Request:
             model = model if self.model.beta == 1 else model.scaled(self.model.beta)
         else:
             model = FAMILIES[self.source].draw(self.model)
-        return model.clamped(parse_clamps(self.shared.clamp)) if self.shared.clamp else model
+        return with_clamps(model, self.shared.clamp)
 
     def assignments(self) -> dict[str, Value]:
         """The fewest `name=value` pairs from which `parse` rebuilds this request."""
@@ -133,20 +134,6 @@ def usable_settings(source: str, methods: Iterable[str]) -> dict[str, Setting]:
             usable.setdefault(name, setting)
             usable[f"{method}.{name}"] = setting
     return usable
-
-
-def parse_clamps(text: str) -> dict[str, int]:
-    """`3:+1,7:-1` as a mapping from labels. A label may itself hold commas and colons."""
-    clamps, pending = {}, ""
-    for piece in text.split(","):
-        label, _, value = (pending + piece).rpartition(":")
-        if label and value.strip() in ("+1", "1", "-1", "0"):
-            clamps[label.strip()], pending = int(value), ""
-        else:
-            pending += piece + ","
-    if pending:
-        raise SettingError(f"clamp must list spins and values, as in 3:+1,7:-1, not {text!r}.", "clamp")
-    return clamps
 
 
 def _share(group: type[Settings], values: Mapping[str, object], method: str = "") -> dict[str, object]:

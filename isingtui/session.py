@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.model import IsingModel
-from engine.request import REFERENCES, Request, Shared, model_settings, parse_clamps, usable_settings
+from engine.request import REFERENCES, Request, Shared, model_settings, usable_settings
 from engine.settings import SeededSettings, Setting, Settings, Value, spell
 
 
@@ -28,10 +28,6 @@ class Session:
     def sources(self) -> tuple[str, ...]:
         """The families, and the files that have been opened."""
         return tuple(dict.fromkeys([*FAMILIES, *self._read, self.source]))
-
-    @property
-    def clamps(self) -> dict[str, int]:
-        return parse_clamps(text) if (text := self.text("clamp", "")) else {}
 
     def model_settings(self) -> dict[str, Setting]:
         return {**model_settings(self.source).declared(), "clamp": Shared.declared()["clamp"]}
@@ -92,11 +88,6 @@ class Session:
     def title(self, request: Request) -> str:
         run = self.copies.get(request.source)
         return f"{request.name} as in {run}" if run else request.name
-
-    def clamp(self, label: str, value: int) -> None:
-        """Hold a spin at +1 or −1, or free it with 0."""
-        clamps = self.clamps | {label: value}
-        self.set("clamp", ",".join(f"{spin}:{held:+d}" for spin, held in clamps.items() if held))
 
     def remember(self, request: Request, read: IsingModel, copy_in: str = "") -> None:
         """Keep what a file held, so that a change of β or of a clamp does not read it again."""

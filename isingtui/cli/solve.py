@@ -13,7 +13,7 @@ from isingtui.cli.meter import Meter
 from isingtui.figures import count, solve
 from isingtui.figures.data import Figure
 from isingtui.reports import comparison as reports
-from isingtui.reports import results
+from isingtui.reports import results, spins
 from isingtui.reports.export import require_target
 
 LISTED_SPINS = 100
@@ -84,9 +84,9 @@ def _print(
     output.headline(request.source, *model.summary())
     output.print_figures(figures[:2])
     if not counting and request.from_file and model.n <= LISTED_SPINS:
-        output.print_table(results.spins_table(model, comparison, methods))
+        output.print_table(spins.spins_table(model, comparison, methods))
     if correlations:
-        output.print_table(results.pairs_table(model, comparison, methods))
+        output.print_table(spins.pairs_table(model, comparison, methods))
     output.print_table(results.results_table(comparison, methods, counting))
     if bracket := results.bracket_text(comparison):
         output.stdout.print(f"\nProven: {bracket}")

@@ -10,7 +10,8 @@ from engine.request import Request
 from engine.result import Result
 from isingtui.figures.data import Figure
 from isingtui.reports.report import Report, command_line
-from isingtui.reports.results import SCALARS, listed, pairs_table, spins_table
+from isingtui.reports.results import SCALARS, listed
+from isingtui.reports.spins import pairs_table, spins_table
 
 SOLVE_METHODS = ("exact", "mf", "bp", "annealed")
 COUNT_METHODS = ("annealed", "telescoping", "naive", "self-reduction")

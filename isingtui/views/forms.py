@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from engine.clamps import parse_clamps
 from engine.errors import SettingError
 from engine.families import FAMILIES
 from engine.methods import METHODS
-from engine.request import parse_clamps, usable_settings
+from engine.request import usable_settings
 from engine.settings import About, Setting, spell
 from isingtui.charset import UNICODE
 from isingtui.figures.inks import ink_of

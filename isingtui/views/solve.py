@@ -3,11 +3,13 @@
 from typing import ClassVar
 
 import engine
+from engine.clamps import parse_clamps
 from engine.methods import METHODS
 from isingtui.figures import solve as figures
 from isingtui.jobs.solving import Solver, Solving
 from isingtui.reports.comparison import SOLVE_METHODS
-from isingtui.reports.results import listed, spins_table
+from isingtui.reports.results import listed
+from isingtui.reports.spins import spins_table
 from isingtui.session import Session
 from isingtui.views import forms
 from isingtui.views.comparing import ComparingView
@@ -74,5 +76,7 @@ class SolveView(ComparingView):
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
         if event.sheet is self.spins and self.state and self.state.request.source == self.session.source:
             label = str(self.spins.table.columns[0].values[event.row])
-            self.session.clamp(label, NEXT_CLAMP[self.session.clamps.get(label, 0)])
+            clamps = parse_clamps(text) if (text := self.session.text("clamp", "")) else {}
+            clamps[label] = NEXT_CLAMP[clamps.get(label, 0)]
+            self.session.set("clamp", ",".join(f"{spin}:{held:+d}" for spin, held in clamps.items() if held))
             self.sync()

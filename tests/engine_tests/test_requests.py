@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import engine
 from engine.comparison import compare, forecast, missing_bounds
 from engine.progress import Job
-from engine.request import Request, parse_clamps
+from engine.request import Request
 from engine.settings import About, Setting, parse_assignments, spell
 from tests.truth import brute_force
 
@@ -61,13 +61,6 @@ def test_solver_seed_changes_the_solver_alone():
     np.testing.assert_array_equal(*(request.build().weights for request in requests))
     first, second = (compare(r.build(), r, Job()).results["mf"].residuals[0] for r in requests)
     assert first != second
-
-
-def test_clamps_by_label():
-    assert parse_clamps("3:+1, a,b:-1,x:y:1") == {"3": 1, "a,b": -1, "x:y": 1}
-    assert dict(Request.parse("chain", {"clamp": "3:-1"}).build().clamps) == {3: -1}
-    with pytest.raises(engine.SettingError, match="as in"):
-        parse_clamps("3=1")
 
 
 def test_errors_are_as_defined():
