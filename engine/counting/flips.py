@@ -37,10 +37,6 @@ class Flips(NamedTuple):
         """The cost of trying each cluster once, in spin updates."""
         return len(self.members) + len(self.bounds) // 2
 
-    def cores(self) -> set[bytes]:
-        ends = zip(self.bounds[:-1:2], self.bounds[1::2], strict=True)
-        return {self.members[first:rim].tobytes() for first, rim in ends}
-
 
 def flips_of(clusters: Sequence[Cluster]) -> Flips:
     parts = [np.zeros(0, np.uint32), *(part for cluster in clusters for part in cluster)]
@@ -67,17 +63,19 @@ def flip_clusters(
             store(saved, i, spin)
             store(spins, i, 0)
             gain = gain - field * spin
-            log_odds = log_odds - (t * field * spin if member < rim else log_2cosh(t * field))
+            pull = t * field + network.bias[i]
+            log_odds = log_odds - (pull * spin if member < rim else log_2cosh(pull))
         for member in range(first, last):
             i = flips.members[member]
             field = local_field(network, spins, i)
+            pull = t * field + network.bias[i]
             if member < rim:
                 spin = 0.0 - load(saved, i)
-                log_odds += t * field * spin
+                log_odds += pull * spin
             else:
                 draw_thresholds(noise.state, noise.thresholds, 1)
-                spin = heat_bath(t * field, load(noise.thresholds, 0))
-                log_odds += log_2cosh(t * field)
+                spin = heat_bath(pull, load(noise.thresholds, 0))
+                log_odds += log_2cosh(pull)
             store(spins, i, spin)
             gain += field * spin
         draw_thresholds(noise.state, noise.thresholds, 1)

@@ -2,18 +2,22 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.counting.replicas import REPLICAS, Answer, target
 from engine.counting.settings import Counting
+from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Estimate, Result, Stage
-from engine.sampling.dynamics import network_of, precision, update_seconds
+from engine.sampling.dynamics import network_of, precision, spin_totals, update_seconds
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Meter
+from engine.sampling.search import ModeSearch
 from engine.streams import solver_stream
 
 DEFAULT_SECONDS = 50.0
@@ -34,15 +38,21 @@ def budget(model: IsingModel, settings: Counting) -> float:
 
 
 def forecast(
-    model: IsingModel, settings: Counting, work: float, first: float = 0.0, fixed_seconds: float = 0.01
+    model: IsingModel, settings: Counting, work: float, first: float, fixed_seconds: float = 0.01
 ) -> Cost:
-    """The cost of a run that needs about `work` updates, and `first` for its smallest replica."""
-    allowed = budget(model, settings)
+    """The cost of a run that needs about `work` updates. Refused if it cannot run replicas of `first`."""
+    allowed, seconds_each = budget(model, settings), seconds_per_update(model)
+    if not _affords(first, seconds_each, allowed):
+        raise SizeError(_shortfall("An estimate", max(work, REPLICAS * first), allowed, "max_work"))
     spent = min(work, allowed) if work < 30 * allowed else allowed / 10  # A hopeless run stops early.
-    if not _affords(first, seconds_per_update(model), allowed):
-        spent = 0.0
-    seconds = min(fixed_seconds + spent * seconds_per_update(model), settings.max_seconds or math.inf)
+    seconds = min(fixed_seconds + spent * seconds_each, settings.max_seconds or math.inf)
     return Cost(seconds, 16 * LANES * model.n + 64 * model.edges.size)
+
+
+def _shortfall(subject: str, needed: float, allowed: float, settings: str) -> str:
+    return (
+        f"{subject} needs about {needed:.1e} spin updates, where {allowed:.2g} are allowed. Raise {settings}."
+    )
 
 
 def _affords(work: float, seconds_each: float, allowed: float) -> bool:
@@ -59,26 +69,45 @@ def rounding(model: IsingModel) -> float:
     return float(np.finfo(precision(model)).eps) * exponent_bound(model) + 1e-14 * model.n
 
 
+def strengths(model: IsingModel) -> Floats:
+    """Each spin's root mean square field at t = 0."""
+    return np.sqrt(model.fields**2 + spin_totals(model, model.weights**2))
+
+
 class Ledger:
     """Work is entered in the replicas' order, so nothing here depends on the number of workers."""
 
-    def __init__(self, model: IsingModel, settings: Counting, job: Job) -> None:
+    def __init__(self, model: IsingModel, settings: Counting, job: Job, forecast: Cost) -> None:
         self.model = model
         self.settings = settings
         self.network = network_of(model)
         self.update_seconds = seconds_per_update(model)
         self.rounding = rounding(model)
+        self.strength = float(strengths(model).max())
         self.budget = budget(model, settings)
         self.spent = 0.0
         self.meter = Meter(job, "pilot", self.budget, settings.max_seconds)
-        self.answer: Answer | None = None
+        self.search = ModeSearch(model, self.network, solver_stream(settings), self.meter.pulse)
         self.stages: tuple[Stage, ...] = ()
-        self._history: list[Estimate] = []
+        self.listened_to = job.on_progress is not None
+        self._forecast = forecast
+        self._answers: list[tuple[float, Answer]] = []
+        self._trusted_from: float = math.inf
+        """The work from which the answers' intervals hold."""
         self._streams = 0
 
     @property
     def remaining(self) -> float:
         return self.budget - self.spent
+
+    @property
+    def answer(self) -> Answer | None:
+        return self._answers[-1][1] if self._answers else None
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the answer's interval holds, however wide it is."""
+        return bool(self._answers) and self._answers[-1][0] >= self._trusted_from
 
     @property
     def met(self) -> bool:
@@ -92,17 +121,40 @@ class Ledger:
     def stream(self) -> np.random.Generator:
         return solver_stream(self.settings, self.streams(1))
 
+    def charge(self, work: float) -> None:
+        """Enter work on diagnostics, which run even if the budget is spent."""
+        self.spent += min(work, self.remaining)
+
     def expect(self, stage: str, work: float) -> None:
         """Tell the listener what runs now, and how much more work is foreseen."""
-        self.meter.stage, self.meter.expected = stage, self.spent + max(1.0, min(work, self.remaining))
+        self.meter.expected = self.spent + max(1.0, min(work, self.remaining))
+        seconds = min(self.meter.expected * self.update_seconds, self.settings.max_seconds or math.inf)
+        if seconds > 2 * self._forecast.seconds + 1:
+            stage += f" (longer than forecast: now about {seconds:.0f} s of one core)"
+        self.meter.stage = stage
 
     def record(self, answer: Answer) -> None:
-        self.answer = answer
-        if self._history and self._history[-1].work == self.spent:
-            self._history.pop()
-        self._history.append(Estimate(self.spent, answer.log_z, *answer.interval))
-        partial = self._result(converged=False)
-        self.meter.partial = lambda: partial
+        if self._answers and self._answers[-1][0] == self.spent:
+            self._answers.pop()
+        self._answers.append((self.spent, answer))
+        self._publish()
+
+    def trust(self, since: float) -> None:
+        """The diagnostics hold for the answers that were recorded once `since` updates were spent."""
+        self._trusted_from = min(self._trusted_from, since)
+        self._publish()
+
+    def distrust(self) -> None:
+        """A diagnostic has failed. That takes back the earlier intervals too, which knew even less."""
+        self._trusted_from = math.inf
+        self._publish()
+
+    def markov_bound(self, log_z: float) -> float:
+        """A lower bound at the stated confidence, from the log of an unbiased estimate: P(Ẑ > Z/α) ≤ α.
+
+        It is at least n log 2, which Jensen's inequality proves, since ⟨S⟩ = 0 for uniform spins.
+        """
+        return max(log_z + math.log1p(-self.settings.confidence) - self.rounding, self.model.n * math.log(2))
 
     def affords(self, work: float) -> bool:
         """Whether two replicas of `work` are worth running: a full round is in reach, or they are cheap."""
@@ -117,38 +169,45 @@ class Ledger:
 
     def shortfall(self, needed: float) -> str:
         asked = f"epsilon={self.settings.epsilon:g}"
-        if self.answer is None or self.met:
-            state = f"A checked estimate at {asked} needs"
-        else:
-            state = f"The interval is ±{self.answer.half_width:.2g} in log Z, and {asked} needs"
-        return (
-            f"{state} about {self.spent + needed:.1e} spin updates, where {self.budget:.2g} are allowed. "
-            "Raise max_work or epsilon."
-        )
+        subject = f"A checked estimate at {asked}"
+        if self.answer and self.trusted and not self.met:
+            subject = f"The interval is ±{self.answer.half_width:.2g} in log Z, and {asked}"
+        return _shortfall(subject, self.spent + needed, self.budget, "max_work or epsilon")
 
-    def result(self, *doubts: str, **fields: Any) -> Result:
-        """The last answer, which is converged if there are no `doubts`. Without one, the bounds on log Z."""
-        if self.answer is not None:
-            return replace(self._result(converged=not doubts), notes=doubts, **fields)
-        # Jensen's inequality, with E[S] = 0 under the uniform distribution, gives the lower bound.
-        low = self.model.n * math.log(2)
-        return Result(
-            log_z=low,
-            log_z_interval=(low, low + exponent_bound(self.model)),
-            bound="lower",
-            converged=False,
-            work=self.spent,
-            notes=(*doubts, "Nothing was estimated: the value shown is the bound n log 2."),
-        )
+    def result(self, *failures: str, lower_bound: float | None = None, **fields: Any) -> Result:
+        """The last answer, which is converged if there are no `failures`. With no answer, it is refused.
 
-    def _result(self, converged: bool) -> Result:
-        assert self.answer is not None
-        return Result(
-            log_z=self.answer.log_z,
-            log_z_stderr=self.answer.stderr,
-            log_z_interval=self.answer.interval,
-            converged=converged,
-            work=self.spent,
-            history=tuple(self._history),
-            stages=self.stages,
-        )
+        Where the answer's interval may not hold, `lower_bound` takes its place.
+        """
+        if self.answer is None:
+            raise SizeError(" ".join(failures))
+        if lower_bound is not None and not self.trusted:
+            fields |= {"log_z": lower_bound, "bound": "lower"}
+        return replace(self._result(), converged=not failures, notes=failures, **fields)
+
+    def _publish(self) -> None:
+        if self._answers:
+            answers, trusted_from = self._answers.copy(), self._trusted_from
+            self.meter.partial = partial(_running_result, answers, trusted_from, self.spent, self.stages)
+
+    def _result(self) -> Result:
+        return _running_result(self._answers, self._trusted_from, self.spent, self.stages)
+
+
+def _running_result(
+    answers: list[tuple[float, Answer]], trusted_from: float, spent: float, stages: tuple[Stage, ...]
+) -> Result:
+    history = tuple(
+        Estimate(work, answer.log_z, *(answer.interval if work >= trusted_from else (-math.inf, math.inf)))
+        for work, answer in answers
+    )
+    work, answer = answers[-1]
+    return Result(
+        log_z=answer.log_z,
+        log_z_stderr=answer.stderr if work >= trusted_from else None,
+        log_z_interval=answer.interval if work >= trusted_from else None,
+        converged=False,
+        work=spent,
+        history=history,
+        stages=stages,
+    )

@@ -1,20 +1,23 @@
 """`naive`: Z = 2ⁿ · mean exp S over uniform samples.
 
 One sample's relative variance is 2ⁿ Z(2) / Z(1)² − 1. It can come from states too rare to be drawn, so the
-samples' own variance understates it just when that matters. A short annealing run to t = 2 measures it too.
+samples' own variance understates it just when that matters. A short annealing run to t = 2 measures it too,
+and the search for modes bounds it from below.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from engine.arrays import Singles
 from engine.counting.flips import flips_of
 from engine.counting.ledger import OUT_OF_TIME, Ledger, budget, forecast
 from engine.counting.population import Plan, anneal
 from engine.counting.replicas import Answer, independent_samples, normal_quantile
-from engine.counting.schedule import Profile, blind_schedule, strengths
+from engine.counting.schedule import Profile, blind_schedule
 from engine.counting.settings import Counting
 from engine.model import IsingModel
 from engine.progress import Cost, Job
@@ -23,6 +26,7 @@ from engine.sampling.chains import Chains
 from engine.sampling.dynamics import Network
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import OutOfTimeError, Pulse
+from engine.sampling.search import mean_field_bounds
 from engine.streams import solver_stream
 
 _MARGIN = 1.4
@@ -32,6 +36,8 @@ _SHOWN_SECONDS = 0.25
 """What a hopeless run spends, in forecast time, to show how its estimate behaves."""
 _TASK_SECONDS = 0.02
 _MAX_LOG = 600.0
+_MAX_VARIANCE = 0.01
+"""The mean's relative variance, above which it is too skewed for a normal interval."""
 
 
 class LogSums(NamedTuple):
@@ -53,27 +59,27 @@ class LogSums(NamedTuple):
 def cost(model: IsingModel, settings: Counting) -> Cost:
     work = _MARGIN * model.n * _variance(_tree_log_moment(model)) * independent_samples(settings)
     return forecast(
-        model, settings, work if work < budget(model, settings) else 0.0, fixed_seconds=_SHOWN_SECONDS
+        model, settings, work if work < budget(model, settings) else 0.0, LANES * model.n, _SHOWN_SECONDS
     )
 
 
 def solve(model: IsingModel, settings: Counting, job: Job) -> Result:
-    ledger, shown = Ledger(model, settings, job), LANES * model.n
-    if shown > ledger.remaining:
-        return ledger.result(ledger.shortfall(shown))
+    ledger = Ledger(model, settings, job, cost(model, settings))
     try:
         log_moment, surveyed = _survey(ledger)
         needed = max(64.0 * LANES, _MARGIN * _variance(log_moment) * independent_samples(settings)) * model.n
         feasible = surveyed and needed <= ledger.remaining
         work = needed if feasible else min(_SHOWN_SECONDS / ledger.update_seconds, ledger.remaining)
-        sums = _average(ledger, LogSums(), work, log_moment)
-        while feasible and not ledger.met and shown <= ledger.remaining:
-            sums = _average(ledger, sums, min(ledger.spent, ledger.remaining), log_moment)
+        sums = _average(ledger, LogSums(), work, log_moment, surveyed)
+        while feasible and not (ledger.met and ledger.trusted) and LANES * model.n <= ledger.remaining:
+            sums = _average(ledger, sums, min(ledger.spent, ledger.remaining), log_moment, surveyed)
+        converged = feasible and ledger.met and ledger.trusted
+        failures = () if converged else (_verdict(ledger, log_moment, needed),)
+        diagnostics = {"samples": sums.samples}
     except OutOfTimeError:
-        return ledger.result(OUT_OF_TIME)
-    if feasible and ledger.met:
-        return ledger.result(diagnostics={"samples": sums.samples})
-    return ledger.result(_verdict(ledger, log_moment, needed), diagnostics={"samples": sums.samples})
+        failures, diagnostics = (OUT_OF_TIME,), {}
+    bound = ledger.answer and ledger.markov_bound(ledger.answer.log_z)
+    return ledger.result(*failures, lower_bound=bound, diagnostics=diagnostics)
 
 
 def uniform_sums(network: Network, sweeps: int, rng: np.random.Generator, pulse: Pulse) -> LogSums:
@@ -99,23 +105,32 @@ def _tree_log_moment(model: IsingModel) -> float:
 def _survey(ledger: Ledger) -> tuple[float, bool]:
     """log(2ⁿ Z(2) / Z(1)²), and whether it was measured well."""
     model = ledger.model
-    half = blind_schedule(float(strengths(model).max()), _SURVEY_STAGES // 2)
+    half = blind_schedule(ledger.strength, _SURVEY_STAGES // 2)
     plan = Plan(np.concatenate([half, np.linspace(1, 2, len(half))[1:]]), 1, flips_of([]), 1)
     allowed = min(ledger.remaining / 4, _SHOWN_SECONDS / ledger.update_seconds)
     if not (blocks := int(min(_SURVEY_BLOCKS, allowed / plan.work(model.n)))):
         return _tree_log_moment(model), False
     plan = plan._replace(blocks=blocks)
-    profile, track = (
-        Profile(plan),
-        anneal(ledger.network, plan, ledger.stream(), ledger.meter.pulse).track,
-    )
+    profile, population = Profile(plan), anneal(ledger.network, plan, ledger.stream(), ledger.meter.pulse)
     ledger.spent += plan.work(model.n)
-    profile.add(track)
-    below, above = profile.bridged(track).reshape(2, -1).sum(axis=1)
-    return max(0.0, float(above - below)), not profile.coarse().any()
+    profile.add(population.track)
+    below, above = profile.bridged(population.track).reshape(2, -1).sum(axis=1)
+    log_moment = max(0.0, float(above - below))
+    if not ledger.search.unimodal and log_moment < math.log(ledger.budget):  # or it is hopeless anyway
+        doubled = _log_z_doubled(ledger, population.spins[0])
+        log_moment = max(log_moment, doubled - 2 * float(below) - model.n * math.log(2))
+    return log_moment, not profile.coarse().any()
 
 
-def _average(ledger: Ledger, sums: LogSums, work: float, log_moment: float) -> LogSums:
+def _log_z_doubled(ledger: Ledger, states: Singles) -> float:
+    """Mean field's lower bound on log Z(2), from modes that annealing may have missed."""
+    search = ledger.search
+    blocks = chain(search.fixed_points(states), search.planted_points(states, ledger.budget / 10))
+    bounds = (mean_field_bounds(ledger.network, means) for means in blocks)
+    return max(float((2 * exponents + entropies).max()) for exponents, entropies in bounds)
+
+
+def _average(ledger: Ledger, sums: LogSums, work: float, log_moment: float, surveyed: bool) -> LogSums:
     """Add about `work` updates' worth of samples, and record the running estimate as they come."""
     n, settings, block = ledger.model.n, ledger.settings, LANES * ledger.model.n
     longest = max(1, int(_TASK_SECONDS / (block * ledger.update_seconds)))
@@ -133,13 +148,16 @@ def _average(ledger: Ledger, sums: LogSums, work: float, log_moment: float) -> L
         ledger.spent += part.samples * n
         if sums.samples >= 1.3 * recorded or done == len(sizes):
             recorded, moment = sums.samples, max(log_moment, sums.log_moment)
-            # A log-normal with the mean's relative variance has this variance, and falls short by half of it.
-            variance = math.log1p(_variance(moment) / sums.samples) + max(0.0, moment - _MAX_LOG)
-            stderr = math.hypot(math.sqrt(variance), variance / 2, ledger.rounding)
+            variance = _variance(moment) / sums.samples
+            stderr = math.hypot(math.sqrt(math.log1p(variance)), ledger.rounding)
             ledger.stages = (Stage(1.0, _variance(moment)),)
             ledger.record(
                 Answer(n * math.log(2) + sums.first - math.log(sums.samples), stderr, quantile * stderr)
             )
+            if surveyed and variance <= _MAX_VARIANCE:
+                ledger.trust(since=ledger.spent)
+            else:
+                ledger.distrust()
     return sums
 
 

@@ -1,14 +1,11 @@
 """How fast Glauber dynamics mixes at t = 1, for the estimators that are right only where it does."""
 
-from functools import reduce
+from functools import partial
 from typing import NamedTuple
 
 from engine.counting.ledger import Ledger
-from engine.sampling.chains import Chains
-from engine.sampling.diagnostics import Mixing, Spread
-from engine.sampling.lanes import LANES
-from engine.sampling.meter import Pulse
-from engine.sampling.protocol import protocol_for
+from engine.sampling.burn_in import burn_in_for
+from engine.sampling.ensemble import Ensemble
 from engine.streams import solver_stream
 
 _CHAINS = 128
@@ -20,7 +17,7 @@ _BUDGET_SHARE = 0.02
 class Relaxation(NamedTuple):
     sweeps: float
     """The sweeps that are worth one independent sample."""
-    doubts: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
 
 
 def relaxation(ledger: Ledger) -> Relaxation:
@@ -32,23 +29,16 @@ def relaxation(ledger: Ledger) -> Relaxation:
         work = _CHAINS * sweeps * ledger.model.n
         if work > (ledger.remaining / 2 if sweeps == _SWEEPS[0] else allowed):
             break
-        mixing, every = _watch(ledger, sweeps)
+        burn_in, path = burn_in_for(ledger.model.n, _CHAINS, sweeps, _DRAWS), ledger.streams(1)
+        ensemble = Ensemble(
+            ledger.search, burn_in, partial(solver_stream, ledger.settings, path), ledger.meter
+        )
+        for _ in ensemble.map(lambda _number, run, _pulse: run(None)):
+            pass
         ledger.spent += work
-        if mixing.mixed:
-            return Relaxation(mixing.inefficiency * every)
+        failure, mixing = ensemble.failed_diagnostic(), ensemble.mixing
+        if mixing and not failure:
+            return Relaxation(mixing.inefficiency * burn_in.every)
     if not ledger.spent:
         return Relaxation(1.0, ("max_work is too small to check that Glauber dynamics mixes. Raise it.",))
-    return Relaxation(1.0, (f"{mixing.complaint()} This method is right only where they do. Use annealed.",))
-
-
-def _watch(ledger: Ledger, sweeps: int) -> tuple[Mixing, int]:
-    protocol = protocol_for(ledger.model.n, _CHAINS, sweeps, _DRAWS)
-    path, work = ledger.streams(protocol.tasks), LANES * sweeps * ledger.model.n
-
-    def task(number: int, pulse: Pulse) -> Spread:
-        spread = protocol.run(Chains(ledger.network, 1, solver_stream(ledger.settings, path + number), pulse))
-        assert spread is not None
-        return spread
-
-    spreads = ledger.meter.map(task, protocol.tasks, work * ledger.update_seconds)
-    return reduce(Spread.joined, spreads).mixing(protocol.draws), protocol.every
+    return Relaxation(1.0, (f"{failure} This method is right only where they do. Use annealed.",))

@@ -3,6 +3,9 @@
 At each stage the weights are multiplied by exp(δ·S), and their mean estimates Z(t + δ) / Z(t). If they have
 grown uneven, the population is resampled. Then every member moves. The product of the means is unbiased for
 Z(1) / Z(0), whether or not the moves mix.
+
+A population may be anchored in a mode by fields h. It then follows p_t ∝ exp(t·S + (1 − t)·h·x), from
+independent spins in those fields, and S − h·x takes the place of S in all of the above.
 """
 
 import math
@@ -11,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Indices, Singles
-from engine.compiled import kernel, summing_kernel
+from engine.compiled import inline, kernel, summing_kernel
 from engine.counting.flips import Flips, flip_clusters
 from engine.elementary import exp
 from engine.sampling.chains import blocks_in_slice
 from engine.sampling.dynamics import Network, sweep
-from engine.sampling.lanes import LANES, rows_of_lanes
+from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
 from engine.sampling.singles import Noise, new_noise
 
@@ -31,13 +34,19 @@ _COPIED_SITES = 16
 
 
 class Plan(NamedTuple):
-    """Stage 0 draws uniform states, and each later stage ends at its `schedule` value."""
+    """Stage 0 draws independent spins, and each later stage ends at its `schedule` value."""
 
     schedule: Floats
     blocks: int
     flips: Flips
     flip_every: int
     """The clusters are tried at every this many stages, counted back from the last."""
+    anchor: Floats = np.zeros(0)
+    """The fields h, or none."""
+
+    def log_z_start(self, n: int) -> float:
+        """log Z(0)."""
+        return float(np.logaddexp(self.anchor, -self.anchor).sum()) if self.anchor.size else n * math.log(2)
 
     def work(self, n: int) -> int:
         stages = len(self.schedule)
@@ -52,12 +61,12 @@ class Population(NamedTuple):
     log_weights: Floats
     weights: Floats
     """Both are scaled so that the weights' mean is one."""
-    families: Indices
+    lineages: Indices
     """Each member's ancestor at t = 0."""
     track: Floats
 
-    def effective_families(self) -> float:
-        shares = np.bincount(self.families, self.weights) / len(self.weights)
+    def effective_lineages(self) -> float:
+        shares = np.bincount(self.lineages, self.weights) / len(self.weights)
         return 1 / float(shares @ shares)
 
     def drawn(self, rng: np.random.Generator) -> Singles:
@@ -75,9 +84,10 @@ def anneal(network: Network, plan: Plan, rng: np.random.Generator, pulse: Pulse)
         earlier=np.zeros(size),
         log_weights=np.zeros(size),
         weights=np.ones(size),
-        families=np.arange(size, dtype=np.uint32),
+        lineages=np.arange(size, dtype=np.uint32),
         track=np.zeros((stages, len(COLUMNS))),
     )
+    network = network._replace(bias=np.zeros_like(network.bias))  # which changes with t
     noise, offsets = new_noise(rng), rng.random(stages)
     saved = rows_of_lanes(network.n if plan.flips.work else 0)
     steps, work = stages * plan.blocks, plan.work(network.n)
@@ -109,10 +119,16 @@ def _advance(
             row[LOG_RATIO], evenness = _reweigh(population, t - plan.schedule[stage - 1])
             if evenness < RESAMPLE_BELOW:
                 _resample(population, offsets[stage])
+        if block == 0:
+            for i in range(len(plan.anchor)):
+                network.bias[i] = (1 - t) * plan.anchor[i]
         spins, exponents = population.spins[block], population.exponents[block * LANES :]
         sweep(network, spins, noise, t, 0, exponents)
+        anchored = _overlap(plan.anchor, spins)
+        store(exponents, 0, load(exponents, 0) - anchored)
         if (len(plan.schedule) - 1 - stage) % plan.flip_every == 0:
             flip_clusters(network, plan.flips, spins, noise, t, saved, gains)
+            store(gains, 0, load(gains, 0) + anchored - _overlap(plan.anchor, spins))
             for lane in range(LANES):
                 share = population.weights[block * LANES + lane] / len(population.weights)
                 exponents[lane] += gains[lane]
@@ -120,6 +136,14 @@ def _advance(
                 row[FLIP_DRIFT] += share * gains[lane]
         if block == plan.blocks - 1:
             row[MEAN], row[VARIANCE], row[JUMP] = _observe(population)
+
+
+@inline
+def _overlap(fields: Floats, spins: Singles) -> Lanes:
+    overlap = convert(0, np.float64)
+    for i in range(len(fields)):
+        overlap += fields[i] * convert(load(spins, i), np.float64)
+    return overlap
 
 
 @summing_kernel
@@ -160,9 +184,9 @@ def _resample(population: Population, offset: float) -> None:
         for _ in range(copies[c] - 1):
             while copies[vacant] != 0:
                 vacant += 1
-            population.earlier[vacant], population.families[vacant] = (
+            population.earlier[vacant], population.lineages[vacant] = (
                 population.earlier[c],
-                population.families[c],
+                population.lineages[c],
             )
             sources[moves] = c // LANES * n * LANES + c % LANES
             places[moves] = vacant // LANES * n * LANES + vacant % LANES

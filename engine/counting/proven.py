@@ -53,13 +53,13 @@ class _Sizes(NamedTuple):
         """By Chebyshev's inequality |Ẑ / Z − 1| ≤ e, and then |log Ẑ − log Z| ≤ −log(1 − e)."""
         stderr = math.sqrt(math.expm1(self.variance / chains))
         error = stderr / math.sqrt((1 - _COUPLING_SHARE) * self.failure)
-        return Answer(log_z, stderr, slack - math.log1p(-min(error, 0.999)))
+        return Answer(log_z, stderr, slack - math.log1p(-error) if error < 1 else math.inf)
 
 
 def cost(model: IsingModel, settings: Telescoping) -> Cost:
     sizes = _sizes(model, settings)
     work = model.n * sizes.chains * sizes.steps * sizes.burn_in(model.n, _norm(model, 1.0)) / 2
-    return forecast(model, settings, min(work, budget(model, settings)))
+    return forecast(model, settings, min(work, budget(model, settings)), first=0.0)
 
 
 def solve(model: IsingModel, settings: Telescoping, job: Job) -> Result:
@@ -69,7 +69,11 @@ def solve(model: IsingModel, settings: Telescoping, job: Job) -> Result:
         job.check()
         burn_ins.append(sizes.burn_in(model.n, _norm(model, step / sizes.steps)))
         _require_budget(model, settings, sizes.chains * model.n * sum(burn_ins))
-    ledger, work = Ledger(model, settings, job), sizes.blocks * LANES * model.n * sum(burn_ins)
+    ledger, work = (
+        Ledger(model, settings, job, cost(model, settings)),
+        sizes.blocks * LANES * model.n * sum(burn_ins),
+    )
+    ledger.trust(since=0.0)
     ledger.expect("estimating", sizes.tasks * work)
 
     def task(number: int, pulse: Pulse) -> Floats:

@@ -37,6 +37,10 @@ def independent_samples(settings: Counting) -> float:
     return (normal_quantile(settings.confidence) / target(settings)) ** 2
 
 
+def log_mean(logs: Sequence[float]) -> float:
+    return float(np.logaddexp.reduce(logs)) - math.log(len(logs))
+
+
 def combined(log_zs: Sequence[float], power: int, confidence: float, floor: float) -> Answer:
     """log Z from the mean of Z^power, with Student's interval. `floor` is an error that all replicas share.
 

@@ -24,7 +24,10 @@ MARGIN = 1.25
 _MAX_REPLICAS = 128
 _MAX_GROWTH = 16.0
 _PILOT_GROWTH = 8.0
-_MAX_DOUBTS = 3
+_MAX_RETRIES = 3
+"""Of rounds that meet the target and fail a diagnostic."""
+_MAX_SPREAD = 1.0
+"""Of the replicas' log Z. Past it their Zs are so skewed that Student's interval holds too seldom."""
 _MARKS = frozenset((2, 3, 4, 6, 8, 11, 16, 23))
 
 
@@ -46,6 +49,11 @@ class Round(ABC, Generic[Replica]):
     @property
     def rough(self) -> bool:
         """Whether the plan has proved so poor that the replicas' spread forecasts nothing."""
+        return False
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether the replicas have proved to leave out a part of Z, which the next round will take in."""
         return False
 
     @abstractmethod
@@ -75,48 +83,129 @@ class Round(ABC, Generic[Replica]):
         """A forecast of the updates that the target needs, which more replicas can only raise."""
         return 0.0
 
-    def doubt(self) -> str | None:
-        """Why the round cannot be trusted although its interval is narrow enough."""
+    def diagnose(self) -> str | None:
+        """Why the round's interval may not hold the truth. This is called once, when its replicas are in."""
         return None
 
-    def fields(self) -> dict[str, Any]:
+    def lower_bound(self) -> float | None:
+        """One that holds at the stated confidence whatever the diagnostics say, if the method has one."""
+        return None
+
+    def fields(self, with_errors: bool) -> dict[str, Any]:
         """Further fields of the `Result`."""
         return {}
 
 
-def estimate(first: Round[Any], ledger: Ledger, *doubts: str) -> Result:
-    """Run rounds until one meets the target and is beyond doubt. With `doubts`, the first is the only one."""
-    last = first
-    try:
-        if not run_first(first, ledger):
-            return ledger.result(*doubts, ledger.shortfall(max(REPLICAS * first.work, first.least_work())))
-        doubted, doubt = 0, None
-        while not doubts:
-            needed = _needed(last, ledger, least_growth=3 if doubt or last.rough else 0)
-            if doubted == _MAX_DOUBTS or not (following := _plan(last, needed, ledger)):
-                doubts = (doubt or _obstacle(ledger, needed),)
-                break
-            planned = not last.rough and needed <= _MAX_GROWTH * last.spent
-            _run(following, planned, needed, ledger)
-            last = following
-            doubt = last.doubt() if ledger.met else None
-            doubted += doubt is not None
-            if ledger.met and not doubt and (planned or _settled(last, ledger)):
-                break
-    except OutOfTimeError:
-        doubts = (*doubts, OUT_OF_TIME)
-    return ledger.result(*doubts, **(last.fields() if last.log_zs else {}))
-
-
-def run_first(first: Round[Any], ledger: Ledger) -> bool:
-    """Run a pilot of as many replicas as are cheap, if any."""
+def estimate(first: Round[Any], ledger: Ledger, *failures: str) -> Result:
+    """Run rounds until one meets the target and its diagnostics hold. With `failures`, run only the first."""
     if not ledger.affords(first.work):
-        return False
-    cheap = FIRST_SECONDS / ledger.update_seconds
-    count = int(min(PILOT_REPLICAS, max(2, min(ledger.remaining / 4, cheap) / first.work)))
-    ledger.expect("pilot", (count + REPLICAS) * first.work)
-    _extend(first, count, ledger)
-    return True
+        return ledger.result(*failures, ledger.shortfall(REPLICAS * first.work))
+    rounds = _Rounds(ledger, first)
+    try:
+        rounds.pilot()
+        failures = failures or rounds.refine()
+    except OutOfTimeError:
+        failures = (*failures, OUT_OF_TIME)
+    return rounds.result(failures)
+
+
+class _Rounds:
+    def __init__(self, ledger: Ledger, first: Round[Any]) -> None:
+        self._ledger = ledger
+        self._first = self._current = self._answering = first
+        """The round that is running, and the one that the ledger's answer comes from."""
+        self._answering_since = 0.0
+
+    def pilot(self) -> None:
+        """Run as many replicas of the first round as are cheap."""
+        ledger, work = self._ledger, self._current.work
+        cheap = FIRST_SECONDS / ledger.update_seconds
+        count = int(min(PILOT_REPLICAS, max(2, min(ledger.remaining / 4, cheap) / work)))
+        ledger.expect("pilot", (count + REPLICAS) * work)
+        self._extend(count)
+
+    def refine(self) -> tuple[str, ...]:
+        """Plan each round from the last, and return why the final one has not converged, if so."""
+        ledger, failure, retries = self._ledger, self._judge(), 0
+        while True:
+            last = self._current
+            retry = failure is not None and ledger.met and not last.incomplete
+            needed = _needed(last, ledger, least_growth=3 if retry or last.rough else 0)
+            retries = 0 if last.incomplete else retries + (retry and last is not self._first)
+            if retries == _MAX_RETRIES or not (following := _plan(last, needed, ledger)):
+                return (
+                    (failure,) if retry and failure else (*filter(None, [failure]), _obstacle(ledger, needed))
+                )
+            planned = not (last.rough or last.incomplete) and needed <= _MAX_GROWTH * last.spent
+            self._run(following, planned, needed)
+            failure = self._judge()
+            if ledger.met and not failure and (planned or _settled(following, ledger)):
+                return ()
+
+    def result(self, failures: tuple[str, ...]) -> Result:
+        """All of it comes from one round, with the replicas that it had when the run ended."""
+        ledger, last = self._ledger, self._answering
+        if ledger.answer is None:
+            return ledger.result(*failures)
+        self._record(last)
+        ledger.stages = last.stages()
+        bound = None if ledger.trusted else last.lower_bound()
+        return ledger.result(*failures, lower_bound=bound, **last.fields(ledger.trusted))
+
+    def _judge(self) -> str | None:
+        current, ledger = self._current, self._ledger
+        failure = current.diagnose()
+        if not failure and np.std(current.log_zs) > _MAX_SPREAD:
+            failure = "The replicas differ too widely for their mean to have a known error."
+        if failure:
+            ledger.distrust()
+        else:
+            self._record(current)
+            ledger.trust(self._answering_since)
+        return failure
+
+    def _run(self, current: Round[Any], planned: bool, needed: float) -> None:
+        """A planned round that narrowly misses the target gets more replicas of the same kind."""
+        ledger, self._current = self._ledger, current
+        count = int(min(REPLICAS, ledger.remaining / current.work))
+        ledger.expect("estimating" if planned else "pilot", count * current.work + (0 if planned else needed))
+        self._extend(count)
+        while planned and not ledger.met and not current.rough:
+            assert ledger.answer is not None
+            excess = ledger.answer.half_width / target(ledger.settings)
+            total = math.ceil(1.1 * len(current.log_zs) * excess**2)
+            more = min(total - len(current.log_zs), int(ledger.remaining / current.work))
+            if more < 1 or total > _MAX_REPLICAS:
+                return
+            ledger.expect("estimating", more * current.work)
+            self._extend(more)
+
+    def _extend(self, count: int) -> None:
+        """Run `count` more replicas. The running estimate moves to this round once it is the narrower."""
+        ledger, current, path = self._ledger, self._current, self._ledger.streams(count)
+        log_zs, total = current.log_zs, len(current.log_zs) + count
+
+        def run(number: int, pulse: Pulse) -> Any:
+            return current.run(solver_stream(ledger.settings, path + number), pulse)
+
+        for replica in ledger.meter.map(run, count, current.work * ledger.update_seconds):
+            ledger.spent += current.work
+            log_zs.append(current.take(replica))
+            if len(log_zs) == total or len(log_zs) in _MARKS:
+                self._record(current, if_narrower=len(log_zs) < total)
+
+    def _record(self, source: Round[Any], if_narrower: bool = False) -> None:
+        ledger = self._ledger
+        floor = ledger.rounding + source.shared_error()
+        answer = combined(source.log_zs, source.power, ledger.settings.confidence, floor)
+        if source is not self._answering:
+            if if_narrower and ledger.answer and ledger.answer.half_width <= answer.half_width:
+                return
+            self._answering, self._answering_since = source, ledger.spent
+        if answer != ledger.answer:
+            if ledger.listened_to:
+                ledger.stages = source.stages()
+            ledger.record(answer)
 
 
 def _needed(last: Round[Any], ledger: Ledger, least_growth: float = 0.0) -> float:
@@ -124,7 +213,7 @@ def _needed(last: Round[Any], ledger: Ledger, least_growth: float = 0.0) -> floa
     assert ledger.answer is not None
     _, stderr, half_width = ledger.answer
     growth = MARGIN * last.variance(stderr**2) * (half_width / stderr / target(ledger.settings)) ** 2
-    if last.rough:
+    if last.rough or last.incomplete:
         growth = 0.0
     return max(last.least_work(), last.spent * max(growth, least_growth))
 
@@ -144,46 +233,9 @@ def _plan(last: Round[Any], needed: float, ledger: Ledger) -> Round[Any] | None:
     return following if PILOT_REPLICAS * following.work <= ledger.remaining else None
 
 
-def _run(current: Round[Any], planned: bool, needed: float, ledger: Ledger) -> None:
-    """A planned round that narrowly misses the target gets more replicas of the same kind."""
-    count = int(min(REPLICAS, ledger.remaining / current.work))
-    ledger.expect("estimating" if planned else "pilot", count * current.work + (0 if planned else needed))
-    _extend(current, count, ledger)
-    while planned and not ledger.met and not current.rough:
-        assert ledger.answer is not None
-        total = math.ceil(
-            1.1 * len(current.log_zs) * (ledger.answer.half_width / target(ledger.settings)) ** 2
-        )
-        more = min(total - len(current.log_zs), int(ledger.remaining / current.work))
-        if more < 1 or total > _MAX_REPLICAS:
-            return
-        ledger.expect("estimating", more * current.work)
-        _extend(current, more, ledger)
-
-
 def _settled(pilot: Round[Any], ledger: Ledger) -> bool:
     """Whether a pilot that met the target can stand: it did so by more than luck, or cannot be repeated."""
     return _needed(pilot, ledger) < 0.7 * pilot.spent or ledger.remaining < 1.5 * pilot.spent
-
-
-def _extend(current: Round[Any], count: int, ledger: Ledger) -> None:
-    """Run `count` more replicas. The running estimate moves to this round once it is the narrower."""
-    log_zs, path, settings = current.log_zs, ledger.streams(count), ledger.settings
-    total, ahead = len(log_zs) + count, ledger.answer is None or bool(log_zs)
-
-    def run(number: int, pulse: Pulse) -> Any:
-        return current.run(solver_stream(settings, path + number), pulse)
-
-    for replica in ledger.meter.map(run, count, current.work * ledger.update_seconds):
-        ledger.spent += current.work
-        log_zs.append(current.take(replica))
-        if len(log_zs) in _MARKS or len(log_zs) == total:
-            floor = ledger.rounding + current.shared_error()
-            answer = combined(log_zs, current.power, settings.confidence, floor)
-            ahead = ahead or ledger.answer is None or answer.half_width < ledger.answer.half_width
-            if ahead or len(log_zs) == total:
-                ledger.stages = current.stages()
-                ledger.record(answer)
 
 
 def _too_fine(ledger: Ledger) -> bool:

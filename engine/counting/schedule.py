@@ -1,12 +1,13 @@
 """Where to put the stages between t = 0 and t = 1, from what earlier populations measured."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.counting.ledger import exponent_bound
+from engine.counting.ledger import exponent_bound, strengths
 from engine.counting.population import COLUMNS, FLIP_DRIFT, FLIP_JUMP, JUMP, LOG_RATIO, MEAN, VARIANCE, Plan
 from engine.model import IsingModel
 from engine.result import Stage
@@ -20,11 +21,6 @@ _SHOWN_STAGES = 400
 _MAX_INEFFICIENCY = 10.0
 _EVEN_SHARE = 0.1
 """The share of stages that is spread blindly, so that nothing a pilot missed is crossed in one step."""
-
-
-def strengths(model: IsingModel) -> Floats:
-    """Each spin's root mean square field at t = 0."""
-    return np.sqrt(model.fields**2 + spin_totals(model, model.weights**2))
 
 
 def ordering_strengths(model: IsingModel) -> Floats:
@@ -42,6 +38,11 @@ def step_count(model: IsingModel) -> int:
     return max(1, math.ceil(exponent_bound(model)))
 
 
+def blind_stages(strength: float) -> int:
+    """Enough for a first look: a dozen, and four for each factor of e that `blind_schedule` spans."""
+    return int(12 + 4 * math.log1p(strength))
+
+
 def blind_schedule(strength: float, stages: int) -> Floats:
     """Even steps until t·strength reaches 1, where the strongest spin starts to freeze; then geometric."""
     octaves = math.log1p(max(strength, 1e-3))
@@ -49,14 +50,14 @@ def blind_schedule(strength: float, stages: int) -> Floats:
     return np.asarray(schedule / schedule[-1])
 
 
-def with_approach(schedule: Floats, latent: float, flip_every: int) -> Floats:
-    """Add stages before t = 1, so that a mode whose log odds grow as t·latent gains one nat between flips.
+def with_approach(schedule: Floats, swing: float, flip_every: int) -> Floats:
+    """Add stages before t = 1, so that a mode whose log odds grow as t·swing gains one nat between flips.
 
     Until the populations hold such a mode, their variance gives no hint that it needs stages.
     """
-    if not latent:
+    if not swing:
         return schedule
-    return np.union1d(schedule, 1 - np.arange(_APPROACH_NATS * flip_every) / (latent * flip_every))
+    return np.union1d(schedule, 1 - np.arange(_APPROACH_NATS * flip_every) / (swing * flip_every))
 
 
 class Profile:
@@ -72,6 +73,7 @@ class Profile:
         self._drifts: list[Floats] = []
 
     def add(self, track: Floats) -> None:
+        vars(self).pop("_both_divergences", None)
         self._count += 1
         self._drifts.append(track[self._flipping, FLIP_DRIFT])
         change = track - self._mean
@@ -80,11 +82,11 @@ class Profile:
 
     def divergences(self) -> Floats:
         """Each step's symmetrised Kullback–Leibler divergence: δ·Δ⟨S⟩, which is δ²·Var S for small δ."""
-        return np.maximum(*self._both_divergences())
+        return np.maximum(*self._both_divergences)
 
     def abrupt(self) -> bool:
         """Whether ⟨S⟩ jumps inside a step by more than the variance at its ends can explain."""
-        by_rise, by_variance = self._both_divergences()
+        by_rise, by_variance = self._both_divergences
         return bool((by_rise > MAX_DIVERGENCE + 3 * by_variance).any())
 
     def drifts(self) -> bool:
@@ -105,6 +107,10 @@ class Profile:
         trapezoids = self._steps * (track[:-1, MEAN] + track[1:, MEAN]) / 2
         return np.where(self.coarse(), trapezoids, track[1:, LOG_RATIO])
 
+    def bridging_error(self) -> float:
+        """⟨S⟩ rises with t, so a step's log ratio is known to within half its divergence either way."""
+        return float(self.divergences()[self.coarse()].sum()) / 4
+
     def length(self) -> float:
         """∫ sd(S) dt. With K well-placed stages, one independent sample adds length² / K to Var log Z."""
         return float(np.sqrt(self.divergences()).sum())
@@ -114,8 +120,11 @@ class Profile:
         tried = self._mean[self._flipping]
         return float(np.minimum(1, tried[:, FLIP_JUMP] / (tried[:, JUMP] + 1e-200)).mean())
 
-    def placed(self, stages: int, strength: float) -> Floats:
-        """A schedule whose stages add equally to the variance, counting how slowly the moves change S."""
+    def placed(self, stages: int, strength: float, hold: float) -> Floats:
+        """A schedule whose stages add equally to the variance, counting how slowly the moves change S.
+
+        Spins freeze from t = 1 / `strength` on, and an anchor lets go of them by t = 1 − 1 / `hold`.
+        """
         variance, jump = self._variance()[1:], self._mean[1:, JUMP]
         # With ρ = 1 − jump / variance the correlation across a move, a sample takes (1 + ρ) / (1 − ρ) moves.
         # That misses the slow tail of the correlations, which grows with it, so it is squared below.
@@ -123,7 +132,7 @@ class Profile:
             2 * variance / np.maximum(jump, 1e-12 * variance + 1e-200) - 1, 1, _MAX_INEFFICIENCY
         )
         lengths = np.sqrt(self.divergences() * inefficiency**2 + self._steps**2 * self._hidden_variance())
-        blind = np.diff(np.log1p(max(strength, 1e-3) * self.schedule))
+        blind = np.diff(np.log1p(max(strength, 1e-3) * self.schedule) - np.log1p(hold * (1 - self.schedule)))
         shares = lengths + blind / blind.sum() * max(_EVEN_SHARE * lengths.sum(), 1e-9)
         distance = np.concatenate([[0.0], np.cumsum(shares)])
         return np.interp(np.linspace(0, distance[-1], stages + 1), distance, self.schedule)
@@ -140,6 +149,7 @@ class Profile:
         slopes = np.abs(self._mean[self._flipping, FLIP_DRIFT]) / (np.diff(self.schedule[ends]) + 1e-200)
         return np.repeat(slopes * np.diff(ends) ** 2, np.diff(ends))
 
+    @cached_property
     def _both_divergences(self) -> tuple[Floats, Floats]:
         means, spread = self._mean[:, MEAN], np.sqrt(self._variance())
         return self._steps * (means[1:] - means[:-1]), self._steps**2 * spread[:-1] * spread[1:]

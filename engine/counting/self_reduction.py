@@ -48,24 +48,22 @@ def cost(model: IsingModel, settings: Counting) -> Cost:
 
 
 def solve(model: IsingModel, settings: Counting, job: Job) -> Result:
-    ledger = Ledger(model, settings, job)
-    if not ledger.affords(least := _least(model)):
-        return ledger.result(ledger.shortfall(REPLICAS * least))
+    ledger = Ledger(model, settings, job, cost(model, settings))
     try:
-        sweeps, doubts = relaxation(ledger)
+        sweeps, failures = relaxation(ledger)
         # Holding a spin disturbs the rest. What is left of that after the burn-in adds up over n spins.
         burn_in = math.ceil(sweeps * math.log(4 * model.n / settings.epsilon) / 2)
-        if doubts or not model.edges.size:
+        if failures or not model.edges.size:
             burn_in = 2
         work = 2 * burn_in * LANES * _triangle(model.n)
         if not ledger.affords(2 * work):
-            return ledger.result(*doubts, ledger.shortfall(REPLICAS * work))
+            return ledger.result(*failures, ledger.shortfall(REPLICAS * work))
         state = np.zeros(model.n)
         _walk(ledger.network, state, burn_in, burn_in, ledger.stream(), ledger.meter.pulse)
         ledger.spent += work
     except OutOfTimeError:
         return ledger.result(OUT_OF_TIME)
-    return estimate(_Conditionals(ledger, state, burn_in, burn_in), ledger, *doubts)
+    return estimate(_Conditionals(ledger, state, burn_in, burn_in), ledger, *failures)
 
 
 def _least(model: IsingModel) -> int:
@@ -120,7 +118,7 @@ class _Conditionals(Round[_Path]):
         unseen = 1 / (LANES * self._samples * len(self.log_zs))
         return 2 * _SMALLEST * model.n + unseen
 
-    def doubt(self) -> str | None:
+    def diagnose(self) -> str | None:
         assert self._spread is not None
         if not self._ledger.model.edges.size or self._spread.mixing(self._samples).r_hat <= _MAX_R_HAT:
             return None

@@ -51,7 +51,7 @@ class Chains:
         arrays are valid until the next are asked for.
         """
         blocks, n, _ = self.spins.shape
-        length = min(count, self._slice_length() // every, 2 * CACHED_SITES // (blocks * n))
+        length = min(count, self._slice_length() // every, CACHED_SITES // (blocks * n))
         if length <= 1:
             for _ in range(count):
                 yield self.spins[None], self.advance(every).reshape(1, blocks, LANES)

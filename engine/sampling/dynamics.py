@@ -1,16 +1,15 @@
 """The Glauber kernel, for a block of 32 chains at once.
 
-A block is a float32 array `spins[site, chain]`. Chains target p_t(x) ∝ exp(t·S(x)), where S is the model's
-exponent, and visit the sites in order.
+A block is a float32 array `spins[site, chain]`. Chains target p_t(x) ∝ exp(t·S(x) + bias·x), where S is
+the model's exponent, and visit the sites in order.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.adjacency import adjacency
-from engine.arrays import Floats, Indices, Singles
+from engine.arrays import Floats, Indices, Reals, Singles
 from engine.compiled import inline, kernel
 from engine.model import IsingModel
 from engine.sampling.lanes import Lanes, convert, load, store, where
@@ -27,13 +26,20 @@ class Network(NamedTuple):
     later: Indices
     """Each spin's first slot whose neighbour comes after it."""
     neighbours: Indices
-    weights: NDArray[np.floating[Any]]
+    weights: Reals
     """float32, or float64 where strong couplings could cancel and leave only their rounding."""
-    fields: NDArray[np.floating[Any]]
+    fields: Reals
+    bias: Reals
+    """Further fields, which t does not multiply."""
 
     @property
     def n(self) -> int:
         return len(self.fields)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether x and −x are equally likely."""
+        return not self.fields.any()
 
     @property
     def update_seconds(self) -> float:
@@ -43,9 +49,8 @@ class Network(NamedTuple):
 def network_of(model: IsingModel) -> Network:
     slots, kind = adjacency(model), precision(model)
     later = slots.starts[:-1] + np.bincount(model.edges.second, minlength=model.n).astype(np.uint32)
-    return Network(
-        slots.starts, later, slots.neighbours, slots.weights.astype(kind), model.fields.astype(kind)
-    )
+    weights, fields = slots.weights.astype(kind), model.fields.astype(kind)
+    return Network(slots.starts, later, slots.neighbours, weights, fields, np.zeros_like(fields))
 
 
 def spin_totals(model: IsingModel, values: Floats) -> Floats:
@@ -104,7 +109,7 @@ def sweep(network: Network, spins: Singles, noise: Noise, t: float, held: int, e
             own = convert(network.fields[i], network.fields.dtype)
             earlier = _add_neighbours(own, network, spins, network.starts[i], network.later[i])
             field = _add_neighbours(earlier, network, spins, network.later[i], network.starts[following])
-            spin = heat_bath(t * field, load(noise.thresholds, row))
+            spin = heat_bath(t * field + network.bias[i], load(noise.thresholds, row))
             store(spins, i, spin)
             exponent += earlier * spin
     store(exponents, 0, exponent)

@@ -1,18 +1,20 @@
 """`glauber`: means and correlations as averages along independent chains, with R-hat and error bars."""
 
+from functools import partial
+
 import numpy as np
 
 from engine.arrays import Singles
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result
-from engine.sampling.chains import Chains
-from engine.sampling.diagnostics import Spread
-from engine.sampling.dynamics import network_of, update_seconds
+from engine.sampling.burn_in import BurnIn, burn_in_for
+from engine.sampling.dynamics import Network, network_of, update_seconds
+from engine.sampling.ensemble import Ensemble, Run
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Meter, Pulse
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
-from engine.sampling.protocol import Protocol, protocol_for
+from engine.sampling.search import ModeSearch
 from engine.sampling.settings import Glauber
 from engine.streams import solver_stream
 
@@ -32,45 +34,49 @@ def cost(model: IsingModel, settings: Glauber) -> Cost:
 
 
 def solve(model: IsingModel, settings: Glauber, job: Job) -> Result:
-    network = network_of(model)
-    protocol = protocol_for(model.n, settings.chains, settings.sweeps, _MAX_DRAWS)
-    groups, kept = _groups(model, settings, protocol), max(1, 2 * protocol.draws)
+    network, burn_in = network_of(model), burn_in_for(model.n, settings.chains, settings.sweeps, _MAX_DRAWS)
+    groups, kept = _groups(model, settings, burn_in), max(1, 2 * burn_in.draws)
 
-    def task(number: int, pulse: Pulse) -> tuple[Spread | None, Moments]:
-        chains = Chains(network, protocol.blocks_of(number), solver_stream(settings, number), pulse)
+    def task(number: int, run: Run, pulse: Pulse) -> Moments:
         moments = no_moments(model.edges, settings, groups)
-        weight = groups / (LANES * len(chains.spins) * kept)
+        weight = groups / (LANES * burn_in.blocks_of(number) * kept)
 
         def observe(states: Singles) -> None:
             add_states(moments, network, model.edges, states, np.full((len(states), LANES), weight), pulse)
 
-        spread = protocol.run(chains, observe)
-        if spread is None:
-            observe(chains.spins)
-        return spread, moments
+        run(observe)
+        return moments
 
-    updates = LANES * model.n * settings.sweeps
-    meter, average, pooled = Meter(job, "sampling", protocol.blocks * updates), Average(model.edges), None
-    answers = meter.map(task, protocol.tasks, protocol.batch * updates * network.update_seconds)
-    for number, (spread, moments) in enumerate(answers):
-        pooled = pooled.joined(spread) if pooled and spread else spread
-        average.add(moments, np.log(protocol.blocks_of(number)))
-    mixing, doubts = protocol.judge(pooled, coupled=model.edges.size > 0)
+    ensemble, average = ensemble_for(model, network, burn_in, settings, job), Average(model)
+    for number, moments in enumerate(ensemble.map(task)):
+        average.add(moments, np.log(burn_in.blocks_of(number)))
+    notes, mixing = notes_on(ensemble), ensemble.mixing
     return Result(
-        **average.fields(settings, LANES * protocol.blocks * kept),
-        converged=not doubts,
+        **average.fields(settings, 1 / (LANES * burn_in.blocks * kept), with_errors=not notes),
+        converged=not notes,
         iterations=settings.sweeps,
-        work=float(protocol.blocks * updates),
+        work=float(burn_in.blocks * LANES * model.n * settings.sweeps),
         diagnostics={"r_hat": mixing.r_hat, "ess": mixing.ess} if mixing else {},
-        notes=doubts,
+        notes=notes,
     )
 
 
-def _groups(model: IsingModel, settings: Glauber, protocol: Protocol) -> int:
+def ensemble_for(
+    model: IsingModel, network: Network, burn_in: BurnIn, settings: Glauber, job: Job
+) -> Ensemble:
+    meter = Meter(job, "sampling", burn_in.blocks * LANES * model.n * burn_in.sweeps)
+    search = ModeSearch(model, network, solver_stream(settings), meter.pulse)
+    return Ensemble(search, burn_in, partial(solver_stream, settings), meter)
+
+
+def notes_on(ensemble: Ensemble) -> tuple[str, ...]:
+    failure = ensemble.failed_diagnostic()
+    return (f"{failure} Raise sweeps, or use annealed for means and correlations.",) if failure else ()
+
+
+def _groups(model: IsingModel, settings: Glauber, burn_in: BurnIn) -> int:
     """Into how many replicas each task's lanes are split, so that the standard errors are steady."""
     groups, size = 2, moments_size(model.edges, settings)
-    while (
-        groups < LANES and groups * protocol.tasks < _WANTED_REPLICAS and 2 * groups * size <= _GROUP_VALUES
-    ):
+    while groups < LANES and groups * burn_in.tasks < _WANTED_REPLICAS and 2 * groups * size <= _GROUP_VALUES:
         groups *= 2
     return groups

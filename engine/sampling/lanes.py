@@ -19,6 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from engine.arrays import Singles
 
 LANES = 32
+MIRROR = np.resize(np.array([1, -1], np.float32), LANES)
+"""Multiplying by it flips every other lane."""
 _CACHE_LINE = 64
 
 Lanes: TypeAlias = Any

@@ -12,6 +12,7 @@ import numpy as np
 from engine.arrays import Floats, Indices, Singles
 from engine.compiled import inline, kernel
 from engine.edges import Edges
+from engine.model import IsingModel
 from engine.sampling.chains import blocks_in_slice
 from engine.sampling.dynamics import Network, local_field
 from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
@@ -66,8 +67,9 @@ def add_states(
 class Average:
     """The weighted mean of independent replicas' moments, as a ratio estimator, in constant memory."""
 
-    def __init__(self, edges: Edges) -> None:
-        self._edges = edges
+    def __init__(self, model: IsingModel) -> None:
+        self._edges = model.edges
+        self._symmetric = not model.fields.any()
         self._log_scale = -math.inf
         self._weight = self._square_weight = 0.0
         self._origins: list[Floats] = []
@@ -75,6 +77,8 @@ class Average:
 
     def add(self, moments: Moments, log_weight: float = 0.0) -> None:
         """Add each group as a replica. Its weights must sum to one."""
+        if self._symmetric:  # Each state stands for its mirror image too.
+            moments.spins[:] = moments.means[:] = 0
         centre = self._origins[1] if self._origins else moments.means[0]
         values = self._centred(moments, centre)
         if not self._origins:
@@ -87,15 +91,17 @@ class Average:
         self._weight += groups * weight
         self._square_weight += groups * weight**2
         for value, origin, sums in zip(values, self._origins, self._sums, strict=True):
+            if not origin.size:
+                continue
             step = weight * (value - origin)
             total = step.sum(axis=0)
             sums[0] += total
             sums[1] += weight * total
             sums[2] += np.square(step, out=step).sum(axis=0)
 
-    def fields(self, settings: MethodSettings, states: float) -> dict[str, Any]:
-        """The fields of a `Result`. An event rarer than 1 / `states` may be unseen, so no error is less."""
-        floor = max(ROUNDING, 1 / states) if self._edges.size else ROUNDING
+    def fields(self, settings: MethodSettings, unseen: float, with_errors: bool) -> dict[str, Any]:
+        """The fields of a `Result`. An event of probability `unseen` may be missing, so no error is less."""
+        floor = max(ROUNDING, unseen) if self._edges.size else ROUNDING
         (spins, _), (means, means_stderr), (on_edges, edge_stderr), (matrix, matrix_stderr) = (
             self._summary(origin, sums, floor) for origin, sums in zip(self._origins, self._sums, strict=True)
         )
@@ -114,11 +120,13 @@ class Average:
             np.fill_diagonal(matrix, 1 - means**2)
             np.fill_diagonal(matrix_stderr, np.maximum(2 * np.abs(means) * means_stderr, floor))
             fields |= {"correlations": matrix, "correlations_stderr": matrix_stderr}
-        return fields
+        return {name: value for name, value in fields.items() if with_errors or not name.endswith("stderr")}
 
     def _centred(self, moments: Moments, a: Floats) -> Moments:
         """Pairs as E[(x_i − a_i)(c_j − a_j)], made symmetric. With a near m, this varies as χ does."""
         x, c, on_edges, matrix = moments
+        if not on_edges.size + matrix.size:
+            return moments
         excess = (x + c - a) / 2
         if on_edges.size:
             _, i, j = self._edges

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.arrays import Spins
+from engine.blas import single_threaded
 from engine.clamping import reduce
 from engine.errors import SizeError
 from engine.model import IsingModel, require_model
 from engine.progress import Job, Listener
-from engine.sampling.chains import Chains
-from engine.sampling.diagnostics import Spread
+from engine.sampling.burn_in import burn_in_for
 from engine.sampling.dynamics import network_of
+from engine.sampling.ensemble import Run
+from engine.sampling.glauber import ensemble_for, notes_on
 from engine.sampling.lanes import LANES
-from engine.sampling.meter import Meter, Pulse
-from engine.sampling.protocol import protocol_for
+from engine.sampling.meter import Pulse
 from engine.sampling.settings import Glauber, Sampling
-from engine.streams import solver_stream
 
 MAX_VALUES = 4e9
 """The most spins, over all chains, that are returned: 4 GB."""
@@ -67,19 +67,16 @@ def sample(
     if reduction.free is None:
         return Samples(spins, notes=("Every spin is clamped.",))
     network = network_of(reduction.free)
-    protocol = protocol_for(network.n, checked.chains, checked.sweeps, _JUDGED_DRAWS)
+    burn_in = burn_in_for(network.n, checked.chains, checked.sweeps, _JUDGED_DRAWS)
 
-    def task(number: int, pulse: Pulse) -> Spread | None:
-        chains = Chains(network, protocol.blocks_of(number), solver_stream(checked, number), pulse)
-        spread = protocol.run(chains)
-        rows = spins[number * protocol.batch * LANES :][: protocol.batch * LANES]
-        rows[:, columns] = chains.spins.astype(np.int8).mT.reshape(-1, network.n)[: len(rows)]
-        return spread
+    def task(number: int, run: Run, _pulse: Pulse) -> None:
+        rows = spins[number * burn_in.batch * LANES :][: burn_in.batch * LANES]
+        rows[:, columns] = run(None).astype(np.int8).mT.reshape(-1, network.n)[: len(rows)]
 
-    updates = LANES * network.n * checked.sweeps
-    meter, pooled = Meter(job, "sampling", protocol.blocks * updates), None
-    for spread in meter.map(task, protocol.tasks, protocol.batch * updates * network.update_seconds):
-        pooled = pooled.joined(spread) if pooled and spread else spread
-    mixing, doubts = protocol.judge(pooled, coupled=reduction.free.edges.size > 0)
+    ensemble = ensemble_for(reduction.free, network, burn_in, checked, job)
+    with single_threaded:
+        for _ in ensemble.map(task):
+            pass
+        notes, mixing = notes_on(ensemble), ensemble.mixing
     diagnostics = {"r_hat": mixing.r_hat} if mixing else {}
-    return Samples(spins, not doubts, doubts, diagnostics, time.perf_counter() - start)
+    return Samples(spins, not notes, notes, diagnostics, time.perf_counter() - start)

@@ -1,0 +1,91 @@
+"""Independent Glauber chains, run as tasks and judged together."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from engine.arrays import Singles
+from engine.sampling.burn_in import MIN_SWEEPS, BurnIn, Observer
+from engine.sampling.chains import Chains
+from engine.sampling.diagnostics import Mixing, Spread
+from engine.sampling.lanes import LANES
+from engine.sampling.metastability import LEAST_WINDOW, WINDOWS, Reference, stuck_spins
+from engine.sampling.meter import Meter, Pulse
+from engine.sampling.search import ModeSearch
+
+Answer = TypeVar("Answer")
+
+Run: TypeAlias = Callable[[Observer | None], Singles]
+"""Runs a task's chains, and returns their final states."""
+
+HIDDEN_MODE = "The chains have not mixed: others, started in a mode that these lack, never join them."
+_KEPT_BLOCKS = 4
+
+
+class Ensemble:
+    """The chains of `burn_in`. Task k draws from `stream(k)`."""
+
+    def __init__(
+        self, search: ModeSearch, burn_in: BurnIn, stream: Callable[[int], np.random.Generator], meter: Meter
+    ) -> None:
+        self._search = search
+        self._burn_in = burn_in
+        self._stream = stream
+        self._meter = meter
+        self._spread: Spread | None = None
+        self._final_samples: list[Singles] = []
+
+    @property
+    def mixing(self) -> Mixing | None:
+        return self._spread and self._spread.mixing(self._burn_in.draws)
+
+    def map(self, task: Callable[[int, Run, Pulse], Answer]) -> Iterator[Answer]:
+        """`task(number, run, pulse)` for each batch of chains, in order."""
+        network, burn_in, ordered = self._search.network, self._burn_in, self._search.ordered_state
+
+        def whole(number: int, pulse: Pulse) -> tuple[Answer, Spread | None, Singles]:
+            rng, spreads = self._stream(number), []
+            chains = Chains(network, burn_in.blocks_of(number), rng, pulse)
+
+            def run(observe: Observer | None) -> Singles:
+                spreads.append(burn_in.run(chains, ordered, observe))
+                if network.symmetric:
+                    chains.spins *= rng.choice(np.array([-1, 1], np.float32), (len(chains.spins), 1, LANES))
+                return chains.spins
+
+            return task(number, run, pulse), spreads[0], chains.spins
+
+        seconds = burn_in.batch * LANES * network.n * burn_in.sweeps * network.update_seconds
+        for answer, spread, spins in self._meter.map(whole, burn_in.tasks, seconds):
+            self._spread = self._spread.joined(spread) if self._spread and spread else spread
+            if not self._search.unimodal:
+                self._final_samples.extend(spins[: _KEPT_BLOCKS - len(self._final_samples)])
+            yield answer
+
+    def failed_diagnostic(self) -> str | None:
+        """Why the chains cannot be trusted, once they have run. Uncoupled spins mix in one sweep."""
+        if not self._search.network.neighbours.size:
+            return None
+        if self._spread is None:
+            return (
+                f"There are too few sweeps to tell whether the chains have mixed. Use {MIN_SWEEPS} or more."
+            )
+        if not (mixing := self._spread.mixing(self._burn_in.draws)).mixed:
+            return mixing.complaint()
+        return HIDDEN_MODE if not self._search.unimodal and self._lack_a_mode(self._spread) else None
+
+    def _lack_a_mode(self, spread: Spread) -> bool:
+        search, blocks, typical = self._search, self._final_samples, self._final_samples[0]
+        network, window = search.network, max(LEAST_WINDOW, self._burn_in.sweeps // WINDOWS)
+        while len(blocks) < _KEPT_BLOCKS:  # Few chains are made to give as many states as the usual number.
+            chains = Chains(network, 1, search.rng, search.pulse)
+            chains.spins[0] = blocks[-1]
+            chains.advance(window)
+            blocks.append(chains.spins[0])
+        reference = Reference(np.hstack(blocks), spread.mean[: network.n])
+        return any(
+            stuck_spins(network, points, reference, window, search.rng, search.pulse).any()
+            for points in chain(search.fixed_points(typical), search.planted_points(typical))
+        )
