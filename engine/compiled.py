@@ -6,13 +6,13 @@ first use and are cached on disk. Call each with one set of argument types: anot
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar, cast
 
 import numba
 from numba.core import event
 
+from engine.kernel_cache import KernelCache
 from engine.progress import compiling, stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -38,10 +38,7 @@ def inline(function: Function) -> Function:
 
 def _compile(function: Function, fastmath: set[str]) -> Function:
     compiled = _njit(nogil=True, fastmath=fastmath)(function)
-    with suppress(
-        RuntimeError
-    ):  # Raised where no folder is writable; the kernel then compiles on each start.
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)  # what `cache=True` sets; numba has no public hook for it
     return cast(Function, compiled)
 
 

@@ -1,0 +1,120 @@
+"""The cache of compiled kernels, on a copy of the engine that the tests upgrade and damage."""
+
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import pytest
+
+import engine
+from engine import kernel_cache
+from engine.compiled import kernel
+
+PROBE = """
+from engine.compiled import kernel
+from engine.elementary import tanh
+
+@kernel
+def probe(x):
+    return tanh(x)
+"""
+
+
+def install(site):
+    shutil.copytree(
+        Path(engine.__file__).parent, site / "engine", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (site / "engine" / "probe.py").write_text(PROBE)
+    return site
+
+
+def run(site, meanwhile="", **env):
+    """In a new process: tanh(0.5) by a kernel that inlines it, and whether that came from the cache."""
+    program = f"from engine.probe import probe\n{meanwhile}\nprint(probe(0.5), len(probe.stats.cache_hits))"
+    env = os.environ | {"NUMBA_CACHE_DIR": ""} | env
+    value, hits = subprocess.check_output([sys.executable, "-c", program], cwd=site, env=env).split()
+    return pytest.approx(float(value)), hits == b"1"
+
+
+def test_an_upgrade_never_runs_old_machine_code_and_removes_it(tmp_path):
+    site, right = install(tmp_path), math.tanh(0.5)
+    source = site / "engine" / "elementary.py"
+    (tmp_path / "upgrade").write_text(source.read_text("utf-8"), "utf-8")
+    source.write_text(source.read_text("utf-8") + "\n@inline\ndef tanh(x):\n    return 7.0\n", "utf-8")
+    (left_by_numba := site / "engine" / "__pycache__" / "a.f-1.py311.nbi").parent.mkdir()
+    left_by_numba.touch()
+    assert [run(site), run(site)] == [(7, False), (7, True)]
+    (old,) = site.rglob("*.nbc")
+
+    # A program that is running during the upgrade must not save its old code for the new source to find.
+    assert run(site, "import os; os.replace('upgrade', 'engine/elementary.py'); probe(1)") == (7, True)
+    assert list(site.rglob("*.nbc")) == [old]
+
+    assert run(site) == (right, False)
+    assert (len(list(site.rglob("*.nbc"))), old.exists(), left_by_numba.exists()) == (1, False, False)
+    assert run(site, NUMBA_CPU_NAME="generic") == (right, False)
+    assert run(site) == (right, True)
+
+
+def double(x):
+    return 2 * x
+
+
+def is_a_hit():
+    """Whether a fresh kernel is loaded from the cache. Either way, it must be right."""
+    compiled = kernel(double)
+    assert compiled(21) == 42
+    return bool(compiled.stats.cache_hits)
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    both = [tmp_path / root / "install" / "source" for root in ("first", "second")]
+    monkeypatch.setattr(kernel_cache, "_folders", lambda: both)
+    return both
+
+
+def flip_a_bit(data):
+    middle = len(data) // 4
+    return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda data: data[:-100], lambda data: bytes(len(data)), flip_a_bit]
+)
+def test_a_damaged_entry_is_a_miss_and_is_replaced(folders, damage):
+    assert [is_a_hit(), is_a_hit()] == [False, True]
+    (entry,) = folders[0].iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [is_a_hit(), is_a_hit()] == [False, True]
+
+
+def test_a_folder_that_cannot_be_written_is_passed_over(folders):
+    folders[0].parents[1].write_text("not a folder")
+    assert [is_a_hit(), is_a_hit()] == [False, True]
+    shutil.rmtree(folders[1].parents[1])
+    folders[1].parents[1].write_text("not a folder")
+    assert [is_a_hit(), is_a_hit()] == [False, False]
+
+
+def test_each_signature_has_its_own_entry(folders):
+    is_a_hit()
+    compiled = kernel(double)
+    assert (compiled(0.25), compiled(2)) == (0.5, 4)
+    assert list(compiled.stats.cache_hits) == [(numba.int64,)]
+
+
+def test_other_installs_keep_their_kernels_while_they_use_them(folders):
+    used, unused = (folders[0].parents[1] / name / "source" for name in ("used", "unused"))
+    for folder, days in ((used, 29), (unused, 31)):
+        folder.mkdir(parents=True)
+        os.utime(folder.parent, (0, folder.stat().st_mtime - days * 24 * 3600))
+    is_a_hit()
+    assert (used.exists(), unused.exists()) == (True, False)
+    os.utime(folders[0].parent, (0, 0))
+    assert is_a_hit()
+    assert folders[0].parent.stat().st_mtime > used.parent.stat().st_mtime
