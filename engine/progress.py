@@ -4,7 +4,6 @@ Work runs in slices of at most about 50 ms. Between slices it calls `Job.report`
 mechanism feeds live traces and progress bars, and answers Esc, Ctrl+C and quit.
 """
 
-import os
 import threading
 import time
 from collections import deque
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from operator import methodcaller
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
+from engine.cores import allowed_cores
 from engine.errors import CancelledError
 from engine.settings import About, Setting
 
@@ -68,11 +68,6 @@ class _Stopwatch(threading.local):
 
 
 stopwatch = _Stopwatch()
-
-
-def allowed_cores() -> int:
-    """The cores that this process may use. Affinity counts, and so does a Slurm allocation."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Cancel(Protocol):

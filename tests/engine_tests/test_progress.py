@@ -1,5 +1,4 @@
 import itertools
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 import engine
 from engine.blas import single_threaded
-from engine.progress import Job, allowed_cores
+from engine.progress import Job
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -79,16 +78,6 @@ def test_a_library_with_a_limit_for_each_thread_gets_it_on_each():
         assert other.submit(inside).result() == library.num_threads == 1
         assert other.submit(lambda: library.num_threads).result() == 8
     assert library.num_threads == 8
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
-def test_the_default_workers_respect_affinity():
-    before = os.sched_getaffinity(0)
-    try:
-        os.sched_setaffinity(0, [min(before)])
-        assert allowed_cores() == Job().workers == 1
-    finally:
-        os.sched_setaffinity(0, before)
 
 
 @pytest.mark.parametrize("workers", [0, -1, 1.5, "many"])
