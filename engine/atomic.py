@@ -2,9 +2,10 @@
 
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +16,7 @@ from engine.errors import FileError
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` when the block ends without an error.
 
-    A file that was there keeps its permissions, and a symbolic link keeps pointing at it.
+    A file that was there keeps its permissions and group, and a symbolic link keeps pointing at it.
     """
     # Unlike their pathlib namesakes, these two accept an unknown ~user and a loop of links.
     target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
@@ -23,9 +24,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         if obstacle := _obstacle(target):
             raise FileError(f"Cannot write {path}: {obstacle}.")
-        with draft.open("xb") as file:
+        # Whoever opened a draft could read on after its mode changed, so a replacement starts out private.
+        opener = partial(os.open, mode=0o600 if target.exists() else 0o666)
+        with open(draft, "xb", opener=opener) as file:
             with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
+                _copy_permissions(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -35,6 +38,17 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _copy_permissions(target: Path, draft: Path) -> None:
+    before = target.stat()
+    mode = stat.S_IMODE(before.st_mode)
+    if before.st_gid != draft.stat().st_gid:
+        try:
+            os.chown(draft, -1, before.st_gid)
+        except OSError:  # what was granted to one group must not pass to another
+            mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    draft.chmod(mode)
 
 
 def _obstacle(target: Path) -> str:
