@@ -90,11 +90,18 @@ class _Crew:
                 return
             while self._vacancies:
                 worthwhile = shares > len(self._processes) + 1
-                if not (process := wake() or (WorkerProcess() if worthwhile else None)):
+                if not (process := wake() or (self._start() if worthwhile else None)):
                     break
                 self._vacancies -= 1
                 self._processes.append(process)
                 self._watch(self._threads.submit(self._try_out, process, records[0]))
+
+    def _start(self) -> WorkerProcess | None:
+        try:
+            return WorkerProcess()
+        except OSError:  # as at a limit on processes or open files
+            self._vacancies = 0
+            return None
 
     def _try_out(self, process: WorkerProcess, known: Record) -> None:
         """Use a process if it reproduces a known record. That loads its kernels too."""

@@ -2,6 +2,10 @@
 
 It is a fresh interpreter on two pipes. Forking is unsafe beside threads, and `multiprocessing` would run the
 user's script again in the child. After a sweep it rests for a while, in case another follows.
+
+It is not loky's because, in trials of loky 3.7: workers outlived a killed parent; a worker that died in the
+middle of an answer hung the pool; its two helper processes ran a `random.py` from the working folder; and an
+exit that skips the interpreter's shutdown, as the explorer's does, printed warnings of leaked semaphores.
 """
 
 import atexit
@@ -22,13 +26,16 @@ PROCESS_BYTES = 150e6
 """An interpreter with NumPy, SciPy and numba loaded."""
 REST_SECONDS = 20.0
 """A process that gets no work for this long ends itself."""
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker._serve()"
 
 
 class WorkerProcess:
     def __init__(self) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        """Start the process, or raise `OSError`."""
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        path = [entry for entry in sys.path if isinstance(entry, str)]  # imports ignore the others too
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable or "", "-P", "-c", _PROGRAM, *path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -113,7 +120,3 @@ def _serve() -> None:
                 pickle.dump(work.run(order, Job(1)), sys.stdout.buffer)
                 sys.stdout.buffer.flush()
     os._exit(0)
-
-
-if __name__ == "__main__":
-    _serve()

@@ -1,4 +1,5 @@
 import json
+import sys
 import threading
 import time
 import tracemalloc
@@ -134,6 +135,25 @@ def test_worker_processes_give_the_same_rows_even_if_one_dies(monkeypatch, tmp_p
     expected = engine.sweep("gaussian", n=6, instance=first, instances=stop - first, workers=1)
     rows = engine.sweep("gaussian", instances=stop, workers=1, **settings).instance_rows()
     assert without_seconds(row for row in rows if row["instance"] >= first) == untimed(expected)[1]
+
+
+def test_a_process_starts_whatever_is_in_the_path_or_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [tmp_path, None, *filter(None, sys.path)])
+    worker = process.WorkerProcess()
+    worker.assign(Work(Plan.parse("gaussian", {"n": 4})))
+    assert [record.status for record in worker.run(Batch((0,), 0.0)).records] == ["answered"] * 2
+    worker.close()
+
+
+def test_threads_do_the_work_if_no_process_can_start(monkeypatch, tmp_path):
+    monkeypatch.setattr(machine, "START_SECONDS", 1e-3)
+    monkeypatch.setattr(machine, "SMALL_SECONDS", 1.0)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
+    assert [row["instances"] for row in engine.sweep("gaussian", n=4, instances=300, workers=2).rows] == [
+        300
+    ] * 2
 
 
 def test_a_methods_own_setting_can_be_an_axis():
