@@ -1,17 +1,13 @@
 """Dask workers as a pool: those of a running scheduler, or processes started on this machine."""
 
-import logging
-import os
+import asyncio
 import pickle
-import signal
-import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
-from multiprocessing import resource_tracker
 from typing import Any, NamedTuple
 
 from engine.errors import EngineError, SettingError
@@ -23,18 +19,25 @@ LOCAL = "local"
 CONNECT_SECONDS = 3
 CENSUS_SECONDS = 1.0
 BATCH_SECONDS = 0.25
-_LOOPBACK = "127.0.0.1"
+_KEYED = ("tls://", "wss://")
+_OPEN_TO_ALL = (
+    "This Dask cluster asks for no key, so anyone who can reach its ports can run code as its owner. "
+    "docs/servers.md shows how to start one that does."
+)
 
 
 class _Identity(NamedTuple):
     """What a worker must share with its client for their rows to belong together."""
 
     release: str
+    source: str
     model_hash: str | None
 
     @classmethod
     def here(cls, work: Work) -> "_Identity":
-        return cls(version("isingtui"), work.hash_of(*work.locate(len(work.plan.points) - 1)))
+        from engine.kernel_cache import SOURCE
+
+        return cls(version("isingtui"), SOURCE, work.hash_of(*work.locate(len(work.plan.points) - 1)))
 
 
 _verified: set[_Identity] = set()
@@ -80,17 +83,21 @@ class _Session(threading.Thread):
     def _pool(self, client: Any) -> Pool:
         from distributed import KilledWorker
 
-        executor, identity = client.get_executor(pure=False), _Identity.here(self._work)
+        identity = _Identity.here(self._work)
         # As a task's result, the work is sent once, and the scheduler can make it again if its worker dies.
         with warnings.catch_warnings(action="ignore"):  # Dask remarks on a large model
             work = client.submit(pickle.loads, pickle.dumps(self._work), pure=False)
 
+        # Dask's own executor waits for ever if a result is lost with its worker, and then fails to be redone.
+        async def fetch(task: Any) -> Any:
+            return await client.gather(task, asynchronous=True)
+
         def submit(batch: Batch) -> Future[Outcome]:
             try:
-                future: Future[Outcome] = executor.submit(_run_batch, work, identity, *batch)
+                task = client.submit(_run_batch, work, identity, *batch, pure=False)
+                return asyncio.run_coroutine_threadsafe(fetch(task), client.loop.asyncio_loop)
             except Exception as error:
                 raise self._explain(error) from error
-            return future
 
         def result(future: Future[Outcome]) -> Outcome:
             try:
@@ -105,7 +112,8 @@ class _Session(threading.Thread):
                 raise self._explain(self._trouble)
             return self._slots
 
-        return Pool(submit, slots, BATCH_SECONDS, result, one_machine=self._address == LOCAL)
+        notes = () if client.scheduler.address.startswith(_KEYED) else (_OPEN_TO_ALL,)
+        return Pool(submit, slots, BATCH_SECONDS, result, self._address == LOCAL, notes)
 
     def _explain(self, error: Exception) -> EngineError:
         if isinstance(error, EngineError):
@@ -118,53 +126,36 @@ class _Session(threading.Thread):
 
 def _connect(address: str, workers: int, stack: ExitStack) -> Any:
     try:
+        import dask
         import distributed
+
+        from engine.experiments.local_cluster import local_cluster
+
+        target = stack.enter_context(local_cluster(workers)) if address == LOCAL else address
     except ImportError:
         raise SettingError(
-            "A scheduler needs Dask, the extra cluster. In the checkout, run: pip install '.[cluster]'",
+            "A scheduler needs Dask and cryptography, the extra cluster. "
+            "In the checkout, run: pip install '.[cluster]'",
             "scheduler",
         ) from None
-    target = stack.enter_context(_local_cluster(workers)) if address == LOCAL else address
+    if address.startswith(_KEYED) and not dask.config.get("distributed.comm.tls.client.cert"):
+        raise SettingError(
+            f"{address} asks for a key, and Dask's configuration names none. Set DASK_CONFIG to the folder "
+            "of the cluster's keys, as in docs/servers.md.",
+            "scheduler",
+        )
     try:
         client = distributed.Client(  # type: ignore[no-untyped-call]
             target, timeout=CONNECT_SECONDS, set_as_default=False
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise SettingError(
-            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler` and give its "
-            "address, as in tcp://host:8786, or use --scheduler local.",
+            f"No Dask scheduler answers at {address} ({error}). Start one as in docs/servers.md, and give "
+            "its address, as in tls://host:8786, with the same keys. Or use --scheduler local.",
             "scheduler",
         ) from None
     stack.callback(client.close)
     return client
-
-
-@contextmanager
-def _local_cluster(workers: int) -> Iterator[Any]:
-    from distributed import LocalCluster
-
-    # Starting a process passes on stderr's descriptor, which a full-screen interface's stand-in lacks.
-    with redirect_stderr(sys.__stderr__):
-        resource_tracker.ensure_running()
-    # Workers inherit this thread's mask. Ctrl+C is for the sweep, which then ends them.
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    cluster = LocalCluster(  # type: ignore[no-untyped-call]
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=0,  # the sweep keeps its own budget
-        host=_LOOPBACK,
-        dashboard_address=None,
-        # Even with no dashboard, the scheduler answers health checks, by default on the fixed port 8787.
-        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-        silence_logs=logging.CRITICAL,
-    )
-    with cluster:
-        yield cluster
-        for nanny in cluster.workers.values():  # they hold nothing, and an orderly exit takes seconds
-            nanny.close_gracefully()
-            with suppress(OSError, TypeError):
-                os.kill(nanny.pid, signal.SIGTERM)
 
 
 def _run_batch(work: Work, client: _Identity, *batch: Any) -> Outcome:
@@ -173,7 +164,8 @@ def _run_batch(work: Work, client: _Identity, *batch: Any) -> Outcome:
         if (own := _Identity.here(work)) != client:
             raise EngineError(
                 f"A worker with isingtui {own.release} and NumPy {version('numpy')} would not compute what "
-                "this machine does. Install the same versions of both on every machine."
+                "this machine does. Install the same versions of both on every machine, "
+                "and restart the workers."
             )
         _verified.add(client)
     return work.run(Batch(*batch), Job(1, cancel=_Unwanted()))

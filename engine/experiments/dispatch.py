@@ -34,6 +34,8 @@ class Pool:
     """A finished batch's outcome, or its failure in the engine's terms."""
     one_machine: bool = True
     """Whether the workers share their cores and memory."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the user."""
 
 
 class Dispatcher:
@@ -41,6 +43,9 @@ class Dispatcher:
 
     Each thread has an equal share of the memory budget. A worker hands back a task that needs more, and that
     task runs when there is room. Its own settings never change, so neither does its result.
+
+    A worker that dies takes its whole queue with it, so a lost task is only a suspect. It fails if it is lost
+    again with nothing else under way. That idles the pool, so suspects wait for one another, or for the end.
     """
 
     def __init__(self, work: Work, pool: Pool, tasks: Iterator[int], count: int) -> None:
@@ -52,10 +57,14 @@ class Dispatcher:
         self._ready: deque[tuple[Batch, float]] = deque()
         self._flying: dict[Future[Outcome], tuple[Batch, float]] = {}
         """Each batch under way, and the bytes set aside for it."""
+        self._suspects: deque[tuple[Batch, float]] = deque()
+        self._isolating = False
+        """Whether the suspects are being tried."""
+        self._alone: Future[Outcome] | None = None
 
     def run(self, job: Job) -> Iterator[list[Record]]:
         """The records of finished instances, in any order. An empty list comes while there are none."""
-        while self._waiting or self._ready or self._flying:
+        while self._waiting or self._ready or self._flying or self._suspects:
             job.check()
             slots = max(1, self._pool.slots())
             self._feed(slots)
@@ -65,6 +74,16 @@ class Dispatcher:
             yield []
 
     def _feed(self, slots: int) -> None:
+        if self._alone in self._flying:
+            return
+        due = self._isolating or len(self._suspects) >= slots or not (self._ready or self._waiting)
+        self._isolating = due and bool(self._suspects)
+        if self._isolating:
+            if not self._flying:
+                batch, room = self._suspects.popleft()
+                self._alone = self._pool.submit(batch)
+                self._flying[self._alone] = batch, room
+            return
         while len(self._flying) < 2 * slots and (self._ready or self._waiting):
             if not self._ready:
                 self._ready.append(self._next_batch(slots))
@@ -91,9 +110,10 @@ class Dispatcher:
         try:
             outcome = self._pool.result(future)
         except WorkerLostError as error:
-            if len(batch.tasks) == 1:
+            if future is self._alone:
                 return self._work.failed(batch.tasks[0], error)
-            self._ready += [(batch._replace(tasks=(task,)), room) for task in batch.tasks]
+            queue = self._suspects if len(batch.tasks) == 1 else self._ready
+            queue.extend((batch._replace(tasks=(task,)), room) for task in batch.tasks)
             return []
         self._returned += outcome.unstarted
         self._waiting += len(outcome.unstarted)

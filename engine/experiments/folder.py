@@ -10,6 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from engine.atomic import atomic_write
+from engine.errors import FileError
 from engine.experiments.plan import Plan
 
 SUFFIX = ".run"
@@ -22,16 +24,17 @@ def runs_folder() -> Path:
 
 def new_path(plan: Plan) -> Path:
     """An unused path for a run, named by its model and the time."""
-    runs_folder().mkdir(parents=True, exist_ok=True)
+    _make_folder()
     name = re.sub(r"[^\w-]", "", plan.preset or Path(plan.source).stem)[:40] or "model"
     return runs_folder() / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}{SUFFIX}"
 
 
 def remember(path: Path) -> None:
     """Note a run that lies elsewhere. Each has a file of its own, so concurrent sweeps need no lock."""
-    with suppress(OSError):  # the list is a convenience, and not worth a sweep
-        runs_folder().mkdir(parents=True, exist_ok=True)
-        _link(path).write_bytes(os.fsencode(path.resolve()))
+    with suppress(OSError, FileError):  # the list is a convenience, and not worth a sweep
+        _make_folder()
+        with atomic_write(_link(path)) as file:
+            file.write(os.fsencode(path.resolve()))
 
 
 def forget(path: Path) -> None:
@@ -46,6 +49,13 @@ def known_paths() -> set[Path]:
         with suppress(OSError):
             paths.add(Path(os.fsdecode(link.read_bytes())))
     return paths
+
+
+def _make_folder() -> None:
+    """Kept runs hold a copy of the user's model, which they did not ask to share."""
+    runs_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+    with suppress(OSError):  # some filesystems have no modes
+        runs_folder().chmod(0o700)
 
 
 def _link(path: Path) -> Path:

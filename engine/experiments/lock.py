@@ -3,15 +3,19 @@
 The writer holds an exclusive SQLite lock on an empty file beside the run. The operating system drops the
 lock when its holder dies, however it dies, so a file that is left behind blocks nobody. SQLite's locks work
 over NFS and between the threads of one process.
+
+It is not filelock's because, in trials of filelock 4.7, `FileLock` was granted while a sweep of release 0.1.0
+held the run, and a user who may only read the run could not ask whether it has a writer.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from engine.errors import FileError
-from engine.experiments.runfile import BusyError, explain
+from engine.experiments.diagnosis import BusyError, NoLocksError, explain
 
 _PATIENCE_SECONDS = 0.2
 """Long enough for `has_writer` to finish looking."""
@@ -21,6 +25,7 @@ _PATIENCE_SECONDS = 0.2
 def sole_writer(path: Path) -> Iterator[None]:
     """Be the only writer of a run, or raise `FileError`."""
     marker = _marker(path)
+    was_there = os.path.lexists(marker)
     try:
         while not (holder := _acquire(marker)):
             pass
@@ -29,6 +34,9 @@ def sole_writer(path: Path) -> Iterator[None]:
             reason = FileError(
                 f"Another sweep is writing {path}. Stop it first, or follow it with `isingtui open`."
             )
+        elif isinstance(reason, NoLocksError) and not was_there:
+            with suppress(OSError):
+                marker.unlink()
         raise reason from None
     with closing(holder):
         try:
@@ -43,7 +51,7 @@ def has_writer(path: Path) -> bool:
         with closing(sqlite3.connect(f"{_marker(path).as_uri()}?mode=ro", timeout=0, uri=True)) as database:
             database.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return isinstance(explain(error, path, writing=False), BusyError)
     return False
 
 

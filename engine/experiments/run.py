@@ -42,7 +42,8 @@ def sweep(
     """Compare methods with a reference over a grid of settings, on many instances at each point.
 
     `source` is a family, a preset, a file or a model. A setting given as a list, or as "start:stop:count",
-    is swept. `out` saves the run as it goes, and resumes or extends the run that is already there.
+    is swept. `out` saves the run as it goes, and resumes or extends the run that is already there,
+    whose failed instances are tried again.
     `scheduler` is a Dask scheduler's address, or "local". `keep` lists the run among the recent ones, and
     saves a long one that has no `out` in the user's data folder. `on_update` gets the results so far a few
     times a second, and setting `cancel` ends the sweep with `CancelledError`.
@@ -111,7 +112,7 @@ def _run(recorder: Recorder, out: Path | None, listed: bool, scheduler: str | No
             recorder.begin(out, job)
             if out and listed:
                 folder.remember(out)
-            if recorder.tally.done < recorder.work.plan.total:
+            if recorder.left:
                 _compute(recorder, scheduler, job)
             return recorder.finish(job)
         except EngineError:
@@ -120,13 +121,16 @@ def _run(recorder: Recorder, out: Path | None, listed: bool, scheduler: str | No
 
 
 def _compute(recorder: Recorder, scheduler: str | None, job: Job) -> None:
-    work, tally, total = recorder.work, recorder.tally, recorder.work.plan.total
-    left = total - tally.done
+    work, left = recorder.work, recorder.left
     with _pool(work, left, scheduler, job) as pool:
+        recorder.note(*pool.notes)
         try:
-            for records in Dispatcher(work, pool, tally.unfinished(), left).run(job):
+            for records in Dispatcher(work, pool, recorder.tasks(), left).run(job):
                 recorder.add(records, job)
-                job.report("sweeping" if pool.slots() else "waiting for workers", tally.done / total)
+                stage = "trying failed instances again" if recorder.retries else "sweeping"
+                job.report(
+                    stage if pool.slots() else "waiting for workers", 1 - recorder.left / work.plan.total
+                )
         finally:
             recorder.save()
 

@@ -2,18 +2,21 @@
 
 It uses the rollback journal, since write-ahead logging needs shared memory, which NFS does not give. Readers
 and the writer therefore take turns, so every operation here is short and has a connection of its own.
+Where the filesystem gives no locks, a run cannot be written, and is read for as long as nothing changes it.
 """
 
 import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from engine.errors import FileError
+from engine.experiments.diagnosis import NoLocksError, explain, not_a_run
 from engine.experiments.records import FIGURES, Record
 
 APPLICATION_ID = int.from_bytes(b"ISNG")
@@ -22,6 +25,7 @@ PAGE_INSTANCES = 2048
 READ_SECONDS = 10.0
 WRITE_SECONDS = 0.1
 _ROWS_AT_ONCE = 256
+_ROWS_SCANNED = 1 << 16
 
 _WHOLE = ("iterations", "converged", "reference_converged")
 _SCHEMA = (
@@ -35,10 +39,6 @@ _SCHEMA = (
 )
 _COLUMNS = ", ".join(Record._fields)
 _PLACES = f"({', '.join('?' * len(Record._fields))})"
-
-
-class BusyError(FileError):
-    """Another program has the database locked for now."""
 
 
 class RunFile:
@@ -60,14 +60,25 @@ class RunFile:
             if self.path is None:
                 with self._turn, self._private as database:
                     yield database
+            elif not writing and self._lacks_locks:
+                with _at_rest(self.path), _open(self.path, "mode=ro&immutable=1", 0) as database:
+                    yield database
             else:
-                address = f"{self.path.as_uri()}?mode={mode}"
                 patience = WRITE_SECONDS if writing else READ_SECONDS
-                opened = sqlite3.connect(address, timeout=patience, isolation_level=None, uri=True)
-                with closing(opened), opened as database:
+                with _open(self.path, f"mode={mode}", patience) as database:
                     yield database
         except sqlite3.Error as error:
             raise explain(error, self.path, writing) from error
+
+    @cached_property
+    def _lacks_locks(self) -> bool:
+        assert self.path
+        try:
+            with _open(self.path, "mode=rw", 0) as database:
+                database.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return isinstance(explain(error, self.path, writing=False), NoLocksError)
+        return False
 
     def is_blank(self) -> bool:
         """Whether there is nothing at the path to lose. Anything else but a run in this format is refused."""
@@ -77,7 +88,7 @@ class RunFile:
         except OSError as error:
             raise FileError(f"Cannot use {self.path}: {error.strerror}. Choose another path.") from None
         if not self.path.is_file():
-            raise _not_a_run(self.path)
+            raise not_a_run(self.path)
         with self._connection() as database:
             kind, version = database.execute(
                 "SELECT * FROM pragma_application_id, pragma_user_version"
@@ -85,7 +96,7 @@ class RunFile:
         if self.path.stat().st_size == 0:
             return True
         if kind != APPLICATION_ID:
-            raise _not_a_run(self.path)
+            raise not_a_run(self.path)
         if version > FORMAT_VERSION:
             raise FileError(
                 f"{self.path} is a run in format {version}, and this release reads up to format "
@@ -118,8 +129,27 @@ class RunFile:
                 database.execute(statement, list(chain.from_iterable(rows)))
         self.last_row += len(records)
 
+    def mend(self, records: Sequence[Record]) -> None:
+        """Put these in the place of the rows that failed, all or none. Other rows stay as they are."""
+        statement = (
+            f"UPDATE results SET ({_COLUMNS}) = {_PLACES} "
+            "WHERE point = ? AND method = ? AND instance = ? AND status = 'failed'"
+        )
+        with self._connection(writing=True) as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany(statement, ((*row, row.point, row.method, row.instance) for row in records))
+            database.execute("DELETE FROM run WHERE name = 'summary'")
+
+    def failures(self) -> Iterator[list[tuple[int, int]]]:
+        """The point and instance of each row that failed, in pages."""
+        query = "SELECT point, instance FROM results WHERE id > ? AND id <= ? AND status = 'failed'"
+        for start in range(0, self.count(), _ROWS_SCANNED):
+            with self._connection() as database:
+                page = database.execute(query, (start, start + _ROWS_SCANNED)).fetchall()
+            yield page
+
     def count(self) -> int:
-        """The rows stored. They are only ever added, so their ids count them."""
+        """The rows stored. None is ever removed, so their ids count them."""
         with self._connection() as database:
             return int(database.execute("SELECT coalesce(max(id), 0) FROM results").fetchone()[0])
 
@@ -152,24 +182,29 @@ class RunFile:
         return copy
 
 
-def explain(error: sqlite3.Error, path: Path | None, writing: bool) -> FileError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    name = path or "the sweep's temporary file"
-    if code == sqlite3.SQLITE_BUSY:
-        return BusyError(f"Another program has {name} locked. Close that program, and try again.")
-    if code == sqlite3.SQLITE_NOTADB:
-        return _not_a_run(name)
-    if writing and code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-        way_out = "The rows saved so far are intact. Make room, and run the same command to resume."
-        return FileError(
-            f"Cannot write to {name}: the disk is full, over quota or failing ({error}). "
-            + (way_out if path else "Make room, or save the run elsewhere with --out.")
-        )
-    if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
-        verb = "write to" if writing else "read"
-        return FileError(f"Cannot {verb} {name} ({error}). Check the path and its permissions.")
-    return FileError(f"{name} is damaged ({error}). Restore it from a copy, or start a new run.")
+@contextmanager
+def _open(path: Path, options: str, patience: float) -> Iterator[sqlite3.Connection]:
+    opened = sqlite3.connect(f"{path.as_uri()}?{options}", timeout=patience, isolation_level=None, uri=True)
+    with closing(opened), opened as database:
+        yield database
 
 
-def _not_a_run(path: object) -> FileError:
-    return FileError(f"{path} is not a run file, and was left as it is. Choose another path.")
+@contextmanager
+def _at_rest(path: Path) -> Iterator[None]:
+    """Refuse a read without locks that a write overlapped, whatever it seemed to find."""
+
+    def stamp() -> tuple[int, int] | None:
+        with suppress(OSError):
+            if not Path(f"{path.resolve()}-journal").exists():
+                return (status := path.stat()).st_mtime_ns, status.st_size
+        return None
+
+    before = stamp()
+    try:
+        yield
+    finally:
+        if before is None or stamp() != before:
+            raise NoLocksError(
+                f"Cannot read {path}: its filesystem gives no file locks, and a write to it is unfinished. "
+                "Open it where it was written, or copy it and any -journal file to another filesystem."
+            )

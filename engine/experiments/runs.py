@@ -51,7 +51,7 @@ def follow_run(path: str | os.PathLike[str], job: Job) -> Iterator[Sweep]:
     if finished := _as_summarised(file):
         yield finished
         return
-    tally, shown = Tally(stored.plan_in(file)), None
+    tally, shown, followed = Tally(stored.plan_in(file)), None, False
     while True:
         active = has_writer(_place(path))  # asked first, so that a writer's last rows are not missed
         due = time.monotonic() + FOLLOW_SECONDS
@@ -63,9 +63,13 @@ def follow_run(path: str | os.PathLike[str], job: Job) -> Iterator[Sweep]:
                 shown = tally.done
                 yield Sweep(plan, tally.summary(), file)
                 due = time.monotonic() + FOLLOW_SECONDS
-        if not active or tally.done == plan.total:
+        if followed and not active and tally.failed.any():  # the writer may have tried those again
+            yield read_run(path, job)
+            return
+        if not active or (tally.done == plan.total and not tally.failed.any()):
             yield Sweep(plan, final_summary(tally, file, job), file)
             return
+        followed = True
         if tally.done != shown:
             shown = tally.done
             yield Sweep(plan, tally.summary(), file)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from engine.errors import SettingError, suggestion
+from engine.errors import EngineError, SettingError, suggestion
 from engine.experiments.plan import Plan
 from engine.experiments.run import run_plan
 from engine.experiments.runs import read_run
@@ -74,7 +74,8 @@ def run(
         output.print_table(reports.summary_table(sweep, cast(Statistic, shown.statistic)))
         output.print_figures(shown.report(sweep).figures if plan.axes else [])
     for caveat in reports.caveats(sweep):
-        output.note(caveat, "yellow")
+        if caveat not in sweep.notes:  # those were shown as they came
+            output.note(caveat, "yellow")
 
 
 def export_run(path: Path, shown: Output) -> None:
@@ -92,6 +93,8 @@ def _run_with_meter(plan: Plan, workers: int | None, out: Path | None, scheduler
         nonlocal latest
         if sweep.path and not out and not (latest and latest.path):
             output.note(f"Saving as it goes in {sweep.path}")
+        for note in sweep.notes[len(latest.notes) if latest else 0 :]:
+            output.note(note, "yellow")
         latest = sweep
 
     def hear(progress: Progress) -> None:
@@ -104,8 +107,8 @@ def _run_with_meter(plan: Plan, workers: int | None, out: Path | None, scheduler
             return run_plan(
                 plan, Job(workers, hear), out=out, scheduler=scheduler, keep=True, on_update=update
             )
-    except KeyboardInterrupt:
-        if latest and latest.path:
+    except (KeyboardInterrupt, EngineError):
+        if latest and latest.path and latest.path.exists():
             output.note(f"Stopped, with {latest.done:,} of {latest.total:,} instances saved. To resume:")
             output.note(reports.reproduction(plan, out=latest.path, scheduler=scheduler))
         raise

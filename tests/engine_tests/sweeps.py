@@ -1,11 +1,13 @@
 """What the tests of sweeps share."""
 
 import json
+import socket
+import ssl
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
@@ -53,6 +55,32 @@ def process(*words, **options):
             yield child
         finally:
             child.kill()
+
+
+def ports(*processes):
+    """Each address on which these processes listen, and its process."""
+    return {
+        tuple(link.laddr): member
+        for member in processes
+        for link in member.net_connections()
+        if link.status == "LISTEN"
+    }
+
+
+def assert_asks_for_a_key(address):
+    """A port of the test's own cluster gives nothing to a client without a key, with TLS or without."""
+    assert address[0] == "127.0.0.1"
+    keyless = ssl.create_default_context()
+    keyless.check_hostname, keyless.verify_mode = False, ssl.CERT_NONE
+    with socket.create_connection(address, 60) as plain, suppress(ConnectionError):
+        plain.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+        assert plain.recv(100)[:1] in (b"", b"\x15")  # nothing, or a TLS alert
+    with (
+        socket.create_connection(address, 60) as plain,
+        suppress(ConnectionError, ssl.SSLError),
+        keyless.wrap_socket(plain) as encrypted,
+    ):
+        assert encrypted.recv(100) == b""  # Dask greets whomever it lets in
 
 
 @contextmanager

@@ -1,38 +1,46 @@
+import os
 import socket
 import sys
 import threading
 from concurrent.futures import Future
+from pathlib import Path
 
+import dask
 import psutil
 import pytest
 from distributed import Client
 
 import engine
+from engine.experiments.cluster import _run_batch
 from engine.experiments.dispatch import Dispatcher, Pool, WorkerLostError
 from engine.experiments.plan import Plan
 from engine.experiments.runs import read_run
 from engine.experiments.work import Work
 from engine.progress import Job
-from tests.engine_tests.sweeps import dask_cluster, eventually, untimed
+from tests.engine_tests.sweeps import assert_asks_for_a_key, dask_cluster, eventually, ports, untimed
 
 SWEEP = {"n": 6, "beta": [0.5, 1.5], "instances": 300}
 
 
-def test_local_workers_listen_on_loopback_and_give_the_same_rows():
-    this, hosts, workers = psutil.Process(), set(), set()
+def test_local_workers_let_in_only_their_owner_and_give_the_same_rows():
+    this, listening, scratch = psutil.Process(), {}, []
     before = {child.pid for child in this.children()}
 
     def look(sweep):
-        if sweep.done and not hosts:
-            for member in (this, *(child for child in this.children() if child.pid not in before)):
-                if own := {link.laddr.ip for link in member.net_connections() if link.status == "LISTEN"}:
-                    hosts.update(own)
-                    workers.add(member)
+        if sweep.done and not listening:
+            listening.update(ports(this, *(child for child in this.children() if child.pid not in before)))
+            for address in listening:
+                assert_asks_for_a_key(address)
+            scratch.extend(
+                Path(entry.split("dask-scratch")[0]) for entry in sys.path if "dask-scratch" in entry
+            )
+            assert {folder.stat().st_mode & 0o777 for folder in scratch} == {0o700}
 
     sweep = engine.sweep("gaussian", scheduler="local", workers=2, on_update=look, **SWEEP)
-    assert untimed(sweep) == untimed(engine.sweep("gaussian", **SWEEP))
-    assert (hosts, len(workers - {this})) == ({"127.0.0.1"}, 2)
-    eventually(lambda: not any(worker.is_running() for worker in workers - {this}))
+    assert (untimed(sweep), sweep.notes) == (untimed(engine.sweep("gaussian", **SWEEP)), ())
+    workers = set(listening.values()) - {this}
+    assert (len(listening), len(workers)) == (5, 2)  # the scheduler, and a nanny and a worker twice
+    eventually(lambda: not any(worker.is_running() for worker in workers) and not scratch[0].exists())
 
 
 def test_a_cluster_is_left_idle_refused_if_it_differs_and_missed_if_it_dies(tmp_path, monkeypatch):
@@ -48,10 +56,19 @@ def test_a_cluster_is_left_idle_refused_if_it_differs_and_missed_if_it_dies(tmp_
         eventually(lambda: not busy())
         observer.close()
 
-        with monkeypatch.context() as patch:
-            patch.setattr("engine.experiments.cluster.version", lambda name: "0")
-            with pytest.raises(engine.EngineError, match="same versions"):
-                engine.sweep("gaussian", scheduler=address, **SWEEP)
+        (note,) = engine.sweep("gaussian", n=4, instances=2, scheduler=address).notes
+        assert "asks for no key" in note
+        with pytest.raises(AssertionError):
+            assert_asks_for_a_key(("127.0.0.1", int(address.rpartition(":")[2])))
+
+        for name, other in (
+            ("experiments.cluster.version", lambda name: "0"),
+            ("kernel_cache.SOURCE", "new"),
+        ):
+            with monkeypatch.context() as patch:
+                patch.setattr(f"engine.{name}", other)
+                with pytest.raises(engine.EngineError, match="same versions"):
+                    engine.sweep("gaussian", scheduler=address, **SWEEP)
 
         out, endless = tmp_path / "a.run", SWEEP | {"instances": 10**6}
         with pytest.raises(engine.EngineError, match="scheduler is running"):
@@ -65,20 +82,53 @@ def test_a_cluster_is_left_idle_refused_if_it_differs_and_missed_if_it_dies(tmp_
         assert read_run(out).done > 0
 
 
-def test_an_instance_that_kills_its_workers_fails_alone():
-    work = Work(Plan.parse("gaussian", {"n": 4}, ["mf"], 40))
+@pytest.mark.parametrize("slots", [1, 3])
+@pytest.mark.parametrize("killers", [{0}, {25}, {39}, {3, 4, 30}, set(range(40))])
+def test_an_instance_that_kills_its_workers_fails_alone(killers, slots, monkeypatch):
+    """As on Dask, a death takes with it every batch in the worker's queue."""
+    work, queue = Work(Plan.parse("gaussian", {"n": 4}, ["mf"], 40)), {}
 
     def submit(batch):
-        future = Future()
-        if 25 in batch.tasks:
-            future.set_exception(WorkerLostError("died"))
-        else:
-            future.set_result(work.run(batch, Job(1)))
+        queue[future := Future()] = batch
         return future
 
-    pages = Dispatcher(work, Pool(submit, lambda: 2, 1.0), iter(range(40)), 40).run(Job())
+    def wait(*_):
+        dies = any(killers.intersection(batch.tasks) for batch in queue.values())
+        for future, batch in queue.items():
+            if dies:
+                future.set_exception(WorkerLostError("died"))
+            else:
+                future.set_result(work.run(batch, Job(1)))
+        finished = set(queue)
+        queue.clear()
+        return finished, set()
+
+    monkeypatch.setattr("engine.experiments.dispatch.wait", wait)
+    pages = Dispatcher(work, Pool(submit, lambda: slots, 1.0), iter(range(40)), 40).run(Job())
     statuses = sorted((record.instance, record.status) for page in pages for record in page)
-    assert statuses == [(k, "failed" if k == 25 else "answered") for k in range(40)]
+    assert statuses == [(k, "failed" if k in killers else "answered") for k in range(40)]
+
+
+def deadly_batch(work, client, tasks, *rest):
+    if 2 in tasks:
+        os._exit(1)
+    return _run_batch(work, client, tasks, *rest)
+
+
+def test_a_real_workers_death_costs_one_instance_until_the_run_is_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.experiments.cluster._run_batch", deadly_batch)
+    settings = {"n": 4, "methods": ["mf"], "instances": 4, "workers": 1, "out": tmp_path / "a.run"}
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
+        rows = engine.sweep("gaussian", scheduler="local", **settings).instance_rows()
+    assert [row["status"] for row in rows] == ["answered", "answered", "failed", "answered"]
+    assert engine.sweep("gaussian", **settings).failures == {}
+
+
+def test_a_missing_key_is_named():
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        with pytest.raises(engine.SettingError, match="DASK_CONFIG"):
+            engine.sweep("gaussian", scheduler=f"tls://127.0.0.1:{unserved.getsockname()[1]}")
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import engine
 from engine import FileError
 from engine.experiments import folder, recorder, stored, tally
+from engine.experiments.lock import sole_writer
 from engine.experiments.plan import Plan
 from engine.experiments.run import run_plan
 from engine.experiments.runs import (
@@ -23,8 +25,9 @@ from engine.experiments.runs import (
     run_info,
     stored_model,
 )
+from engine.methods import METHODS
 from engine.progress import Job
-from tests.engine_tests.sweeps import eventually, interrupted, untimed
+from tests.engine_tests.sweeps import eventually, interrupted, untimed, without_seconds
 from tests.truth import brute_force
 
 SMALL = {"n": 5, "beta": [0.5, 1.5], "instances": 6}
@@ -96,6 +99,72 @@ def test_more_instances_extend_a_run_and_fewer_read_part_of_it(out):
     before = out.read_bytes()
     assert engine.sweep("gaussian", out=out, **SMALL).rows == few.rows
     assert (out.read_bytes(), read_run(out).total) == (before, 18)
+
+
+@pytest.fixture
+def mf(monkeypatch):
+    """MF raises `mf.errors[instance]` if there is one, and notes in `mf.solved` what it is asked for."""
+    module, state = METHODS["mf"].implementation, SimpleNamespace(errors={}, solved=set())
+    solve = module.solve
+
+    def fragile(model, settings, job):
+        state.solved.add(settings.instance)
+        if error := state.errors.get(settings.instance):
+            raise error
+        return solve(model, settings, job)
+
+    monkeypatch.setattr(module, "solve", fragile)
+    return state
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+@pytest.mark.parametrize("instances", [6, 9])
+def test_resuming_tries_failures_again_and_not_refusals(out, mf, in_memory, instances, monkeypatch):
+    if not in_memory:
+        monkeypatch.setattr(tally, "KEPT_RECORDS", 16)
+    mf.errors = {1: MemoryError(), 2: engine.SizeError("Too large."), 4: OSError("Disk quota exceeded")}
+    first = list(engine.sweep("gaussian", out=out, **SMALL).instance_rows())
+    del mf.errors[1]
+    mf.solved.clear()
+    settings = SMALL | {"instances": instances}
+    resumed = engine.sweep("gaussian", out=out, **settings)
+    assert mf.solved == {1, 4, *range(6, instances)}
+    expected = engine.sweep("gaussian", **settings)
+    for sweep in (resumed, read_run(out)):
+        assert (without_seconds(sweep.instance_rows()), sweep.failures) == (
+            untimed(expected)[1],
+            expected.failures,
+        )
+        assert [row["failed"] for row in sweep.rows] == [2, 0, 2, 0]
+    assert all(row in list(resumed.instance_rows()) for row in first if row["status"] == "answered")
+    del mf.errors[4]
+    assert resume_run(out, Job()).failures == read_run(out).failures == {"mf: Too large.": 2}
+
+
+def test_a_retry_that_is_stopped_loses_nothing(out, mf):
+    mf.errors = dict.fromkeys(range(6), MemoryError())
+    before = list(engine.sweep("gaussian", out=out, **SMALL).instance_rows())
+    mf.errors = dict.fromkeys(range(6), engine.CancelledError())
+    with pytest.raises(engine.CancelledError):
+        resume_run(out, Job())
+    assert list(read_run(out).instance_rows()) == before
+
+
+def test_a_follower_ends_with_what_was_tried_again(out, mf):
+    mf.errors = {1: MemoryError()}
+    engine.sweep("gaussian", out=out, **SMALL)
+    mf.errors, following = {}, follow_run(out, Job())
+    with sole_writer(out):
+        assert next(following).failures
+    rows = resume_run(out, Job()).rows
+    assert [(sweep.failures, sweep.rows) for sweep in following] == [({}, rows)]
+
+
+def test_a_second_writer_that_the_locks_missed_is_not_called_damage(out):
+    engine.sweep("gaussian", out=out, **SMALL)
+    file = stored.open_run(out)
+    with pytest.raises(FileError, match="Another sweep has written"):
+        file.append(file.records(0, 2))
 
 
 def test_another_spelling_of_a_plan_is_the_same_plan(out):
