@@ -16,6 +16,7 @@ from typing import Any
 
 import dask
 from distributed import Nanny, Scheduler, Security, SpecCluster, Worker
+from distributed.utils import silence_logging_cmgr
 
 
 class _WithoutHttp:
@@ -51,6 +52,8 @@ def local_cluster(workers: int) -> Iterator[Any]:
         "silence_logs": logging.CRITICAL,
     }
     with ExitStack() as stack:
+        # A cluster's own `silence_logs` ends too soon, and lets through a traceback of its closing.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         # Dask imports from its scratch folder, and by default all of a machine's users share that.
         scratch = stack.enter_context(TemporaryDirectory(prefix="isingtui-", ignore_cleanup_errors=True))
         with dask.config.set({"temporary-directory": scratch, "distributed.worker.use-file-locking": False}):
@@ -58,7 +61,6 @@ def local_cluster(workers: int) -> Iterator[Any]:
                 {number: {"cls": Nanny, "options": worker} for number in range(workers)},
                 {"cls": _Scheduler, "options": server | {"port": 0}},
                 security=security,
-                silence_logs=logging.CRITICAL,
             )
         yield stack.enter_context(cluster)
         for nanny in cluster.workers.values():  # they hold nothing, and an orderly exit takes seconds
