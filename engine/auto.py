@@ -1,35 +1,43 @@
 """`auto`: the exact answer where it is within budget, else annealing."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from engine.counting.settings import Automatic
 from engine.errors import SizeError
-from engine.methods import METHODS, Method
+from engine.methods import METHODS, Method, own_values
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result
 from engine.settings import MethodSettings
 
-EXACT, ANNEALED = METHODS["exact"], METHODS["annealed"]
 NOTE = "This is an estimate: the exact answer is past its budget."
 
 
-def cost(model: IsingModel, settings: Automatic) -> Cost:
-    with suppress(SizeError):
-        return EXACT.cost(model, _share(EXACT, settings))
-    return ANNEALED.cost(model, _share(ANNEALED, settings))
+def cost(model: IsingModel, settings: MethodSettings) -> Cost:
+    *preferred, (last, own) = candidates(settings)
+    for method, share in preferred:
+        with suppress(SizeError):
+            return method.cost(model, share)
+    return last.cost(model, own)
 
 
-def solve(model: IsingModel, settings: Automatic, job: Job) -> Result:
-    with suppress(SizeError):
-        return EXACT.run(model, _share(EXACT, settings), job)
-    result = ANNEALED.run(model, _share(ANNEALED, settings), job)
-    return replace(result, notes=(*result.notes, NOTE))
+def solve(model: IsingModel, settings: MethodSettings, job: Job) -> Result:
+    *preferred, (last, own) = candidates(settings)
+    for method, share in preferred:
+        with suppress(SizeError):
+            return method.run(model, share, job)
+    return noted(last.run(model, own, job))
 
 
-def _share(method: Method, settings: Automatic) -> MethodSettings:
-    """The settings that are this method's. What was left alone keeps the method's own default."""
-    declared = method.settings.declared()
-    own = {name: value for name, value in settings.changed().items() if name in declared}
-    return method.settings.parse(own, method.name)
+def candidates(settings: MethodSettings) -> Iterator[tuple[Method, MethodSettings]]:
+    """The methods to try in turn, each with its settings. What was left alone keeps the method's default."""
+    names = METHODS["auto"].candidates
+    for name in names:
+        row = METHODS[name]
+        yield row, row.settings.parse(own_values(name, settings.changed(), names), name)
+
+
+def noted(result: Result) -> Result:
+    """A candidate's result as that of `auto`."""
+    return result if METHODS[result.method].exact else replace(result, notes=(*result.notes, NOTE))

@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
+SIMILARITY = 0.75
+"""The share of letters in which a misspelling matches its name: one wrong in four, but not one in three."""
+SHORTEST_ABBREVIATION = 3
+
 
 class EngineError(Exception):
     """Bad input, or work that the engine refuses."""
@@ -46,8 +50,14 @@ class CancelledError(Exception):
 
 
 def suggestion(wrong: str, known: Iterable[str], otherwise: str = "") -> str:
-    """The sentence that follows "no such name": the nearest spelling, or else all the names."""
-    names = list(dict.fromkeys(known))
-    if nearest := get_close_matches(wrong.lower(), names, n=1):
-        return f"Did you mean {nearest[0]}?"
-    return otherwise or f"Choose from: {', '.join(names)}."
+    """The sentence that follows "no such name": the name that was misspelt or cut short, or else them all."""
+    names = {name.lower().strip("-="): name for name in known}
+    word = wrong.lower().strip("-=")
+    nearest = (
+        get_close_matches(word, names, n=1, cutoff=SIMILARITY)
+        or [name for name in names if sorted(name) == sorted(word)]
+        or [name for name in names if len(word) >= SHORTEST_ABBREVIATION and name.startswith(word)]
+    )
+    if nearest:
+        return f"Did you mean {names[nearest[0]]}?"
+    return otherwise or f"Choose from: {', '.join(names.values())}."

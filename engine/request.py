@@ -3,30 +3,36 @@
 The command line, the explorer and sweeps all say what to compute this way.
 """
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from engine.clamps import CLAMP_HELP, with_clamps
 from engine.errors import FileError, SettingError, suggestion
 from engine.families import FAMILIES
 from engine.formats.settings import Reading
-from engine.methods import METHODS, method_named
+from engine.methods import METHODS, method_named, own_values
 from engine.model import IsingModel
 from engine.settings import About, MethodSettings, Setting, Settings, Value
 
-REFERENCES = {"auto": ("exact", "annealed"), "exact": ("exact",), "annealed": ("annealed",), "none": ()}
+REFERENCES = {name: row.candidates or (name,) for name, row in METHODS.items()} | {"none": ()}
 """For each value of `reference`, the methods to try in turn."""
+GIVEN_MODEL = "<model>"
+"""The source of a model that was passed as an object."""
+
+if TYPE_CHECKING:
+    Reference: TypeAlias = str
+else:
+    Reference = Literal[*REFERENCES]
 
 
 class Shared(Settings, frozen=True):
     """Settings that belong to no one family or method."""
 
     clamp: Annotated[str, About(CLAMP_HELP)] = ""
-    reference: Annotated[
-        Literal["auto", "exact", "annealed", "none"], About("What errors are measured against.")
-    ] = "auto"
+    reference: Annotated[Reference, About("The method that errors are measured against.")] = "auto"
 
 
 @dataclass(frozen=True)
@@ -53,18 +59,23 @@ class Request:
         """
         source = source.lower() if source.lower() in FAMILIES else source
         chosen = tuple(dict.fromkeys(method_named(name).name for name in methods))
-        shared = Shared.parse(_share(Shared, values), "isingtui")
-        running = dict.fromkeys([*chosen, *(REFERENCES[shared.reference] if chosen else ())])
-        usable = {**usable_settings(source, running), **also.declared()}
-        for name in values:
-            if name not in usable:
-                raise SettingError(_unused(name, source, usable), name)
         group = model_settings(source)
-        solvers = {
-            name: METHODS[name].settings.parse(_share(METHODS[name].settings, values, name), name)
-            for name in running
-        }
-        return cls(source, group.parse(_share(group, values), source), shared, chosen, solvers)
+        try:
+            shared = Shared.parse(_share(Shared, values), "isingtui")
+            references = REFERENCES[shared.reference] if chosen else ()
+            usable = {**usable_settings(source, [*chosen, *references]), **also.declared()}
+            for name in values:
+                if name not in usable:
+                    raise SettingError(_unused(name, source, usable), name)
+            model = group.parse(_share(group, values), source)
+        except SettingError:
+            require_source(source)  # an unknown name is taken for a file, whose settings it need not have
+            raise
+        return cls(source, model, shared, chosen, _solvers(values, chosen, references))
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return REFERENCES[self.shared.reference]
 
     def solver_value(self, name: str) -> Value:
         """A setting's value in the first method that has it, or None."""
@@ -91,9 +102,7 @@ class Request:
         """The file's model as written: at beta=1, and without `clamp`."""
         from engine.formats.files import load
 
-        if not Path(self.source).expanduser().exists():
-            advice = suggestion(self.source, FAMILIES)
-            raise FileError(f"{self.source} is neither a file nor a family. {advice}")
+        require_source(self.source)
         return load(self.source, **self.model.replace(beta=1.0).changed())
 
     def build(self, read: IsingModel | None = None) -> IsingModel:
@@ -108,18 +117,26 @@ class Request:
     def assignments(self) -> dict[str, Value]:
         """The fewest `name=value` pairs from which `parse` rebuilds this request."""
         plain = self.model.changed() | self.shared.changed()
-        single: dict[str, Value] = {}
         own = {method: settings.values() for method, settings in self.solvers.items()}
-        for method, settings in self.solvers.items():
-            for name, value in settings.values().items():
-                if value == plain.get(name, settings.declared()[name].default):
-                    continue
-                groups = [self.model.values(), *own.values()]
-                if all(group.get(name, value) == value for group in groups):
+        for settings in self.solvers.values():
+            for name, value in settings.changed().items():
+                if all(group.get(name, value) == value for group in (self.model.values(), *own.values())):
                     plain[name] = value
-                else:
-                    single[f"{method}.{name}"] = value
-        return plain | single
+        rebuilt = _solvers(plain, self.methods, self.references if self.methods else ())
+        return plain | {
+            f"{method}.{name}": value
+            for method, values in own.items()
+            for name, value in values.items()
+            if value != getattr(rebuilt[method], name)
+        }
+
+
+def require_source(source: str, others: Iterable[str] = (), kinds: str = "a file nor a family") -> None:
+    """Refuse a source that does not exist. `others` are further names that may have been meant."""
+    if source in FAMILIES or source == GIVEN_MODEL:
+        return
+    if not os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111  (Path raises on odd names)
+        raise FileError(f"{source} is neither {kinds}. {suggestion(source, [*FAMILIES, *others])}")
 
 
 def model_settings(source: str) -> type[Settings]:
@@ -136,10 +153,17 @@ def usable_settings(source: str, methods: Iterable[str]) -> dict[str, Setting]:
     return usable
 
 
-def _share(group: type[Settings], values: Mapping[str, object], method: str = "") -> dict[str, object]:
-    declared = group.declared()
-    share = {name: values[name] for name in declared if name in values}
-    return share | {name: values[key] for name in declared if (key := f"{method}.{name}") in values}
+def _share(group: type[Settings], values: Mapping[str, object]) -> dict[str, object]:
+    return {name: values[name] for name in group.declared() if name in values}
+
+
+def _solvers(
+    values: Mapping[str, object], chosen: Sequence[str], references: Sequence[str]
+) -> dict[str, MethodSettings]:
+    return {
+        name: METHODS[name].settings.parse(own_values(name, values, chosen, references), name)
+        for name in dict.fromkeys([*chosen, *references])
+    }
 
 
 def _unused(name: str, source: str, usable: Mapping[str, Setting]) -> str:

@@ -1,9 +1,9 @@
 """What a method returns, and how far that is from a reference."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from engine.edges import Edges
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from engine.progress import Job
 
 
 class Estimate(NamedTuple):
@@ -41,7 +43,7 @@ class Result:
     log_z_stderr: float | None = None
     log_z_interval: tuple[float, float] | None = None
     bound: Literal["lower", "upper"] | None = None
-    """The side of the true log Z on which `log_z` is proven to lie."""
+    """The side of the true log Z on which `log_z` lies: by proof, or for an estimator at its confidence."""
     means: Floats | None = None
     means_stderr: Floats | None = None
     correlations: Floats | None = field(default=None, repr=False)
@@ -72,6 +74,23 @@ class Result:
         return self.edges.sparse(self.edge_values)
 
 
+class Explanation(NamedTuple):
+    """Why a run behaved as it did."""
+
+    diagnostics: dict[str, float]
+    sentence: str
+
+
+class Explainable(NamedTuple):
+    """A finished result, and further work that explains it. The result need not wait for that."""
+
+    result: Result
+    explain: "Callable[[Job], Explanation]"
+
+
+Answer: TypeAlias = Result | Explainable
+
+
 class Errors(NamedTuple):
     """The distance from a reference. A figure that cannot be computed is None."""
 
@@ -81,19 +100,35 @@ class Errors(NamedTuple):
     log_z_error: float | None = None
 
 
+NO_ERRORS = Errors()
+
+
 def errors(result: Result, reference: Result) -> Errors:
-    """Root mean square errors over spins, pairs i < j and edges, and log Z − log Z(reference)."""
-    return Errors(
+    """Root mean square errors over spins, pairs i < j and edges, and log Z − log Z(reference).
+
+    Each is measured only if the reference can bear it.
+    """
+    found = Errors(
         _rms(_difference(result.means, reference.means)),
         _rms_of_pairs(_difference(result.correlations, reference.correlations)),
         _rms(_difference(result.edge_values, reference.edge_values)),
         None if result.log_z is None or reference.log_z is None else result.log_z - reference.log_z,
     )
+    if reference.converged:
+        return found
+    return Errors(**{name: getattr(found, name) for name in measurable(reference)})
+
+
+def measurable(reference: Result) -> tuple[str, ...]:
+    """The errors that a reference can bear: all if it converged, else those with a standard error."""
+    if reference.converged:
+        return Errors._fields
+    return tuple(name for name, floor in noise_floor(reference)._asdict().items() if floor)
 
 
 def noise_floor(reference: Result) -> Errors:
-    """The errors that the exact answer would show against this reference; None where it is itself exact."""
-    return Errors(
+    """The errors that the exact answer would show against this reference; None where it shows no noise."""
+    floors = (
         _rms(reference.means_stderr),
         _rms_of_pairs(
             None if reference.correlations_stderr is None else reference.correlations_stderr.copy()
@@ -101,6 +136,7 @@ def noise_floor(reference: Result) -> Errors:
         _rms(reference.edge_stderr),
         reference.log_z_stderr,
     )
+    return Errors(*(floor if floor and math.isfinite(floor) else None for floor in floors))
 
 
 def _difference(values: Floats | None, reference: Floats | None) -> Floats | None:

@@ -7,7 +7,7 @@ axes, validation and help all derive from that declaration.
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args, get_origin
 
@@ -50,6 +50,18 @@ class Setting:
     @property
     def numeric(self) -> bool:
         return self.kind in (int, float)
+
+    @property
+    def budget(self) -> bool:
+        """Whether it limits a method's effort."""
+        return self.name.startswith("max_")
+
+    def raised_by(self, given: object) -> bool:
+        """Whether `given` is a number above the default."""
+        value = replace(self, optional=True).check(given)
+        return (
+            isinstance(value, int | float) and isinstance(self.default, int | float) and value > self.default
+        )
 
     @property
     def label(self) -> str:

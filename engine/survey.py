@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+import numpy as np
 from scipy.optimize import brentq
 
 from engine.errors import SizeError
@@ -19,6 +20,8 @@ from engine.request import Request
 CLOSED_FORM_ONLY = 1000
 """A Curie-Weiss model with more spins than this is never built."""
 SCAN_POINTS = 21
+RESOLUTION = 1.01
+"""The least factor in β between the points at which a crossing is sought."""
 SECONDS_PER_EDGE = 5e-6
 SECONDS_PER_CURIE_WEISS_SPIN = 2e-6
 
@@ -125,10 +128,35 @@ class Survey:
             yield replace(point, model=None, dobrushin=None)
 
     def crossing(self, points: tuple[Mixing, ...]) -> float | None:
-        """The β at which the norm first passes 1 between scanned points, if it does."""
-        for before, after in pairwise(points):
-            if before.satisfied and after.norm > 1 + 1e-9:  # a norm that only tends to 1 rounds to it
+        """The β at which the norm first passes 1, if it does within the scanned points."""
+        below = None
+        for point in self._refined(points):
+            if below and point.norm > 1 + 1e-9:  # a norm that only tends to 1 rounds to it
                 return float(
-                    brentq(lambda beta: self.condition(beta).norm - 1, before.beta, after.beta, rtol=1e-7)
+                    brentq(lambda beta: self.condition(beta).norm - 1, below.beta, point.beta, rtol=1e-7)
                 )
+            below = point if point.satisfied else below
         return None
+
+    def _refined(self, points: tuple[Mixing, ...]) -> Iterator[Mixing]:
+        """The points, and more wherever the norm could pass 1 and fall again between two of them.
+
+        R_ij = ½ β ∫ sech²(βu) du over u within |w_ij| of the least field. So where β scales the whole model,
+        ‖R‖/β never rises, and a norm N at β proves the condition up to β/N.
+        """
+        yield from points[:1]
+        for point, following in pairwise(points):
+            while point.satisfied and not self.closed_form:
+                proven = self._proven_up_to(point)
+                if (beta := max(proven, RESOLUTION * point.beta)) >= following.beta:
+                    break
+                yield (point := self.condition(beta))
+            yield following
+
+    def _proven_up_to(self, point: Mixing) -> float:
+        if point.beta:
+            return point.beta / point.norm if point.norm else math.inf
+        # R_ij ≤ β|w_ij|, and the norm of a symmetric matrix is at most its largest row sum.
+        model = self.request.at(self.top).build(self.read)
+        sums = sum(np.bincount(ends, np.abs(model.weights), model.n) for ends in model.edges[1:])
+        return self.top / float(np.max(sums)) if np.any(sums) else math.inf

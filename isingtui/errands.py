@@ -45,7 +45,7 @@ class Errands:
         else:
             self.open_model(source if Request.parse(source, {}).from_file else f"./{source}", {})
 
-    def open_model(self, source: str, values: Mapping[str, str]) -> None:
+    def open_model(self, source: str, values: Mapping[str, object]) -> None:
         """Read a file, asking where it is ambiguous. If that fails, the model on screen stays."""
         screen = self._screen
 
@@ -60,7 +60,7 @@ class Errands:
 
         self._start(f"Reading {source}", read)
 
-    def ask(self, error: AmbiguityError, source: str, values: Mapping[str, str]) -> None:
+    def ask(self, error: AmbiguityError, source: str, values: Mapping[str, object]) -> None:
         def answered(answer: str | None) -> None:
             if answer:
                 self.open_model(source, {**values, **parse_assignments(answer.split())})

@@ -162,7 +162,7 @@ class Explorer(Screen[None]):
             self.view.display, view.display, self.view = False, True, view
             self.set_focus(view.last_focus, scroll_visible=False)
 
-    def show_model(self, source: str, values: Mapping[str, str], origin: str) -> None:
+    def show_model(self, source: str, values: Mapping[str, object], origin: str) -> None:
         self.session.adopt(source, values, whole=False)
         for view in self.views:
             view.invalidate()
@@ -178,11 +178,12 @@ class Explorer(Screen[None]):
     def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
         request = event.request
         self.session.adopt(request.source, request.assignments())
-        self.solve.methods = tuple(dict.fromkeys(["exact", *request.methods]))
+        methods = [*request.references[:1], *request.methods]
+        self.session.state = self.session.state.with_methods(self.solve.COMMAND, methods)
         self.action_view(self.views.index(self.solve))
 
     def on_view_ambiguous(self, event: View.Ambiguous) -> None:
-        self.errands.ask(event.error, self.session.source, self.session.values(()))
+        self.errands.ask(event.error, self.session.source, self.session.state.values())
 
     def action_run(self) -> None:
         self.view.restart(patient=True)
@@ -230,7 +231,7 @@ class Explorer(Screen[None]):
 
     def action_new_instance(self, steps: int) -> None:
         name = "seed" if self.view is self.sweep else "instance"
-        self.session.set(name, str(max(int(self.session.text(name, 0)) + steps, 0)))
+        self.session.set(name, max(int(self.session.state.value(name) or 0) + steps, 0))
         self.view.sync()
 
     def action_open(self) -> None:

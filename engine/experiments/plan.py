@@ -9,11 +9,12 @@ from functools import cached_property
 from itertools import product
 from typing import TypeVar
 
-from engine.errors import SettingError
+from engine.errors import FileError, SettingError
 from engine.experiments.axes import MAX_POINTS, Axis, parse_axis
 from engine.experiments.presets import DEFAULT_INSTANCES, DEFAULT_METHODS, PRESETS
+from engine.families import FAMILIES
 from engine.methods import METHODS
-from engine.request import Request, usable_settings
+from engine.request import Request, require_source, usable_settings
 from engine.settings import About, Setting, Settings, Value, spell
 
 __all__ = ["INSTANCES", "Axis", "Plan", "at_instance"]
@@ -62,8 +63,12 @@ class Plan:
         if row := PRESETS.get(source.lower()):
             source, preset, values = row.source, source.lower(), {**row.values, **values}
             methods, count = methods or row.methods, count or row.instances
-        bare = Request.parse(source, _only(values, "reference"), methods or DEFAULT_METHODS)
-        fixed, axes = _split(values, bare)
+        try:
+            bare = Request.parse(source, _only(values, "reference"), methods or DEFAULT_METHODS)
+            fixed, axes = _split(values, bare)
+        except FileError:
+            require_source(source, PRESETS, "a file, a family nor a preset")
+            raise
         plan = cls(bare.source, preset, fixed, axes, bare.methods, 1)
         # A name may go to several methods, each with limits of its own; the ends of an axis test them all.
         for end in (min, max):
@@ -148,11 +153,9 @@ def _blaming(name: str) -> Iterator[None]:
 
 def _is_random(request: Request) -> bool:
     """Whether instances differ by more than the starting point of an iteration."""
-    if any(METHODS[name].kind in ("counting", "sampling") for name in request.methods):
+    if any(METHODS[name].stochastic for name in request.methods):
         return True
-    if request.source in ("lattice", "chain"):
-        return request.model.values()["bonds"] not in ("ferro", "antiferro")
-    return not request.from_file and request.source != "curie-weiss"
+    return not request.from_file and FAMILIES[request.source].random(request.model)
 
 
 def _require_size(plan: Plan) -> None:

@@ -13,6 +13,7 @@ from engine.experiments.plan import Plan
 from engine.experiments.records import FIGURES, Record
 from engine.experiments.runfile import RunFile
 from engine.experiments.tally import STATISTICS, Summary, Tally, describe
+from engine.methods import METHODS
 from engine.progress import Job
 from engine.result import Errors
 
@@ -49,7 +50,8 @@ class Sweep:
     def rows(self) -> list[dict[str, Any]]:
         """A summary for each point and method. What cannot be computed is None.
 
-        Statistics are over the `instances` that gave an answer, whether or not it converged.
+        Statistics are over the `instances` that gave an answer, whether or not it converged. An error
+        exists only where the reference can bear it, and each `_count` says on how many instances that is.
         """
         places = {key: (0, FIGURES.index(figure)) for key, figure in _AVERAGES.items()} | {
             f"{measure}_{name}": (statistic, FIGURES.index(measure))
@@ -60,7 +62,10 @@ class Sweep:
         table = self._summary.statistics[statistics, :, figures].T
         numbers = table.astype(object)
         numbers[~np.isfinite(table)] = None
+        counted = np.array(statistics) == STATISTICS.index("count")
+        numbers[:, counted] = table[:, counted].astype(int)
         cells = product(self.plan.points, self.plan.methods)
+        references = self.plan.request(self.plan.points[0], self.plan.numbers[0]).references
         return [
             {
                 **point,
@@ -69,9 +74,9 @@ class Sweep:
                 "failed": failed,
                 **dict(zip(places, values, strict=True)),
                 "worst_instance": None if worst < 0 else self.plan.numbers[worst],
-                "reference": _reference(exact, annealed),
+                "reference": _reference(references, exact, inexact),
             }
-            for (point, method), (answered, failed, exact, annealed, worst), values in zip(
+            for (point, method), (answered, failed, exact, inexact, worst), values in zip(
                 cells, self._summary.counts.tolist(), numbers.tolist(), strict=True
             )
         ]
@@ -87,10 +92,10 @@ class Sweep:
         return f"Sweep({self.plan.preset or self.plan.source}, {self.done:,} of {self.total:,} instances)"
 
 
-def _reference(exact: int, annealed: int) -> str | None:
-    if exact and annealed:
-        return "mixed"
-    return "exact" if exact else "annealed" if annealed else None
+def _reference(references: tuple[str, ...], exact: int, inexact: int) -> str | None:
+    """Which of a plan's references served, from the counts of each sort."""
+    served = [name for name in references if (exact if METHODS[name].exact else inexact)]
+    return "mixed" if len(served) > 1 else served[0] if served else None
 
 
 def _instance_row(values: tuple[Any, ...]) -> dict[str, Any]:

@@ -13,13 +13,16 @@ import numpy as np
 from engine.arrays import Floats, Integers
 from engine.experiments.plan import Plan
 from engine.experiments.records import FIGURES, FIRST_FIGURE, Record
+from engine.experiments.work import OF_REFERENCE
+from engine.methods import METHODS
 
-STATISTICS = ("mean", "std", "median", "q1", "q3")
+STATISTICS = ("mean", "std", "median", "q1", "q3", "count")
 KEPT_RECORDS = 1 << 15
 MAX_REASONS = 1000
 SHOWN_REASONS = 5
 OTHER_REASONS = "Other reasons."
 _PAGE = 1 << 14
+_EXACT = {name for name, row in METHODS.items() if row.exact}
 
 
 class Summary(NamedTuple):
@@ -30,7 +33,7 @@ class Summary(NamedTuple):
     statistics: Floats
     """`STATISTICS` of each figure in each cell, as [statistic, cell, figure]."""
     counts: Integers
-    """For each cell: answers, failures, exact references, annealed ones, and the worst instance."""
+    """For each cell: answers, failures, exact references, other ones, and the worst instance."""
 
 
 class Tally:
@@ -38,7 +41,7 @@ class Tally:
         self.plan = plan
         cells = len(plan.points) * len(plan.methods)
         self.done = 0
-        self.answered, self.refused, self.failed, self.exact, self.annealed = np.zeros((5, cells), np.int64)
+        self.answered, self.refused, self.failed, self.exact, self.inexact = np.zeros((5, cells), np.int64)
         self.worst = np.full(cells, -1)
         """The position, among the instances, of each cell's largest error in the means."""
         self._largest = np.full(cells, -np.inf)
@@ -69,16 +72,17 @@ class Tally:
 
         self._finished[position * len(plan.points) + point] = True
         self.done += len(records) // len(plan.methods)
-        status, reference = np.array(statuses, object), np.array(references, object)
+        status = np.array(statuses, object)
+        exact = np.array([name in _EXACT for name in references], bool)
         for counts, kind in (
             (self.answered, status == "answered"),
             (self.refused, status == "refused"),
             (self.failed, status == "failed"),
-            (self.exact, reference == "exact"),
-            (self.annealed, reference == "annealed"),
+            (self.exact, exact),
+            (self.inexact, np.array(references, bool) & ~exact),
         ):
             np.add.at(counts, cell[kind], 1)
-        for reason in (f"{record.method}: {record.reason}" for record in records if record.reason):
+        for reason in _reasons(records):
             known = reason in self._reasons or len(self._reasons) < MAX_REASONS
             self._reasons[reason if known else OTHER_REASONS] += 1
         early = position < self._kept.shape[-1]
@@ -117,7 +121,8 @@ class Tally:
         if not self.holds_all:
             table[0] = np.where(self._count > 0, self._mean, np.nan)
             table[1] = _deviation(self._squares, self._count)
-        counts = self.answered, self.refused + self.failed, self.exact, self.annealed, self.worst
+            table[STATISTICS.index("count")] = self._count
+        counts = self.answered, self.refused + self.failed, self.exact, self.inexact, self.worst
         return Summary(self.done, self.failures(), table, np.stack(counts, axis=1))
 
     def failures(self) -> dict[str, int]:
@@ -130,6 +135,17 @@ class Tally:
         """The tasks still to do, in order."""
         for start in range(0, self.plan.total, _PAGE):
             yield from (start + np.flatnonzero(~self._finished[start : start + _PAGE])).tolist()
+
+
+def _reasons(records: Sequence[Record]) -> Iterator[str]:
+    """Each reason under its method's name. One that is the reference's counts once for its instance."""
+    told = set()
+    for record in records:
+        if record.reason and not record.reason.startswith(OF_REFERENCE):
+            yield f"{record.method}: {record.reason}"
+        elif record.reason and (record.point, record.instance) not in told:
+            told.add((record.point, record.instance))
+            yield record.reason
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -148,7 +164,7 @@ def describe(values: Floats) -> Floats:
     mean = ordered.sum(axis=-1, where=present) / count
     ordered -= mean[..., None]
     squares = np.square(ordered, out=ordered).sum(axis=-1, where=present)
-    return np.array([mean, _deviation(squares, count), *quartiles])
+    return np.array([mean, _deviation(squares, count), *quartiles, count])
 
 
 def _deviation(squares: Floats, count: Floats) -> Floats:

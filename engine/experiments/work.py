@@ -6,18 +6,22 @@ more instances only add numbers.
 
 import math
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from engine.comparison import ALWAYS_CHEAP_SPINS, Comparison, compare, forecast
+from engine.comparison import Comparison, Policy, execute, plan_comparison
+from engine.comparison.plan import ALWAYS_CHEAP_SPINS
 from engine.errors import CancelledError, EngineError, SizeError
 from engine.experiments.plan import Plan, at_instance
 from engine.experiments.records import Record, model_hash
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.request import REFERENCES, Request
+from engine.request import Request
+from engine.result import Errors, measurable
 
-LOADING_SECONDS = 0.02
+OF_REFERENCE = "The reference"
+"""Starts a reason that holds for all the methods of an instance."""
+_FORECAST, _AT_ONCE = Policy(forecast=True), Policy()
 
 
 class Batch(NamedTuple):
@@ -39,6 +43,10 @@ class Outcome(NamedTuple):
 
 class _TooLargeError(Exception):
     """The instance needs more than its batch's share of the memory budget."""
+
+
+class _ReferenceError(EngineError):
+    """The reference failed. So does its instance, whose errors would otherwise be missing for good."""
 
 
 @dataclass
@@ -105,48 +113,31 @@ class Work:
             raise
         except Exception as error:  # noqa: BLE001  (one bad instance must not end a sweep of hours)
             return self.failed(task, error, digest)
+        reason, floor = _why_unmeasured(request, comparison), comparison.noise_floor()
         return [
             Record(point, method, instance, digest, *_verdict(crashes[method]))
             if method in crashes
-            else _record(point, method, instance, digest, comparison)
+            else _record(point, method, instance, digest, comparison, reason, floor)
             for method in request.methods
         ]
 
     def _compare(
         self, point: int, model: IsingModel, request: Request, max_bytes: float, job: Job
     ) -> tuple[Comparison, dict[str, Exception]]:
+        """A method that crashes does not take the others' answers with it."""
         # Small models cost the same in every instance, and forecasting each would take as long as solving it.
-        known = self._costs.get(point)
-        cost = known if known and model.n <= ALWAYS_CHEAP_SPINS else _cost(model, request)
+        known = self._costs.get(point) if model.n <= ALWAYS_CHEAP_SPINS else None
+        plan = plan_comparison(model, request, _AT_ONCE if known else _FORECAST)
+        cost = self._costs[point] = known or plan.cost
         if cost.bytes > max_bytes:
             raise _TooLargeError(cost.bytes)
-        start = time.perf_counter()
-        answer = _compare_apart(model, request, job)
-        if not known and time.perf_counter() - start > LOADING_SECONDS > cost.seconds:
-            answer = _compare_apart(model, request, job)  # the first times were those of loading kernels
-        self._costs[point] = cost
-        return answer
-
-
-def _cost(model: IsingModel, request: Request) -> Cost:
-    """The time and peak memory of a comparison, whose methods run one after another."""
-    costs = forecast(model, request).costs.values()
-    return Cost(sum(cost.seconds for cost in costs), max((cost.bytes for cost in costs), default=0.0))
-
-
-def _compare_apart(model: IsingModel, request: Request, job: Job) -> tuple[Comparison, dict[str, Exception]]:
-    """`compare`, in which a method that crashes does not take the others' answers with it."""
-    started: list[str] = []
-    try:
-        return compare(model, request, job, started.append), {}
-    except CancelledError:
-        raise
-    except Exception as error:
-        if not started or (culprit := started[-1]) not in request.methods:
-            raise
-        others = tuple(method for method in request.methods if method != culprit)
-        comparison, crashes = _compare_apart(model, replace(request, methods=others), job)
-        return comparison, crashes | {culprit: error}
+        comparison, crashes = Comparison(), {}
+        for method, news in execute(plan, job, comparison):
+            if isinstance(news, Exception) and not isinstance(news, SizeError):
+                if method == comparison.reference:
+                    raise _ReferenceError(f"{OF_REFERENCE}, {method}, failed: {_verdict(news)[1]}")
+                crashes[method] = news
+        return comparison, crashes
 
 
 def _verdict(error: BaseException) -> tuple[Literal["refused", "failed"], str]:
@@ -154,18 +145,43 @@ def _verdict(error: BaseException) -> tuple[Literal["refused", "failed"], str]:
     return "refused" if isinstance(error, SizeError) else "failed", reason
 
 
-def _record(point: int, method: str, instance: int, digest: str, comparison: Comparison) -> Record:
+def _why_unmeasured(request: Request, comparison: Comparison) -> str | None:
+    """Why some or all of an instance's errors are missing, if the reference is the cause."""
+    if (truth := comparison.truth) is None:
+        refusing = [name for name in request.references if name in comparison.refused]
+        return (
+            f"{OF_REFERENCE}, {refusing[-1]}, refused: {comparison.refused[refusing[-1]]}"
+            if refusing
+            else None
+        )
+    if truth.converged:
+        return None
+    bearable = measurable(truth)
+    if "rms_means" in bearable and "log_z_error" in bearable:
+        return None
+    lacking = "only errors that have a noise floor are" if bearable else "no error is"
+    return f"{OF_REFERENCE}, {comparison.reference}, did not converge, so {lacking} measured."
+
+
+def _record(
+    point: int,
+    method: str,
+    instance: int,
+    digest: str,
+    comparison: Comparison,
+    reason: str | None,
+    floor: Errors,
+) -> Record:
     if method in comparison.refused:
         return Record(point, method, instance, digest, "refused", comparison.refused[method])
     result, truth = comparison.results[method], comparison.truth
-    refusals = () if truth else (why for name, why in comparison.refused.items() if name in REFERENCES)
     return Record(
         point,
         method,
         instance,
         digest,
         "answered",
-        next((f"No reference. {why}" for why in refusals), None),
+        reason,
         comparison.reference,
         *comparison.errors(method),
         None if result.iterations is None else int(result.iterations),
@@ -174,5 +190,5 @@ def _record(point: int, method: str, instance: int, digest: str, comparison: Com
         result.log_z_stderr,
         bool(result.converged),
         None if truth is None else bool(truth.converged),
-        *comparison.noise_floor(),
+        *floor,
     )

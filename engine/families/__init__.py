@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.errors import SettingError, suggestion
 from engine.families import chain, curie_weiss, gaussian, lattice, regular, signed, tree
+from engine.families.common import has_random_bonds
 from engine.model import IsingModel
 from engine.settings import Settings
 
@@ -15,16 +16,20 @@ class Family:
     settings: type[Settings]
     draw: Callable[[Any], IsingModel]
     summary: str
+    random: Callable[[Settings], bool] = lambda _: True
+    """Whether its instances differ, at these settings."""
 
 
 FAMILIES = {
     "gaussian": Family(gaussian.Gaussian, gaussian.draw, "Gaussian couplings and fields on a random graph."),
     "signed": Family(signed.Signed, signed.draw, "Couplings of ±β on a random graph, in a uniform field."),
-    "lattice": Family(lattice.Lattice, lattice.draw, "Nearest neighbours on a grid."),
-    "chain": Family(chain.Chain, chain.draw, "A path, or a ring."),
+    "lattice": Family(lattice.Lattice, lattice.draw, "Nearest neighbours on a grid.", has_random_bonds),
+    "chain": Family(chain.Chain, chain.draw, "A path, or a ring.", has_random_bonds),
     "tree": Family(tree.Tree, tree.draw, "A random tree, on which BP is exact."),
     "regular": Family(regular.Regular, regular.draw, "A random graph in which all degrees are equal."),
-    "curie-weiss": Family(curie_weiss.CurieWeiss, curie_weiss.draw, "All pairs, equally: exp(βM²/2n)."),
+    "curie-weiss": Family(
+        curie_weiss.CurieWeiss, curie_weiss.draw, "All pairs, equally: exp(βM²/2n).", lambda _: False
+    ),
 }
 
 

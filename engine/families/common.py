@@ -8,9 +8,10 @@ import numpy as np
 from engine.arrays import Floats, Integers
 from engine.edges import MAX_SPINS, Edges, require_size
 from engine.model import IsingModel
-from engine.settings import About
+from engine.settings import About, Settings
 
 MAX_SCALE = 1e6
+UNIFORM_BONDS = {"ferro": 1.0, "antiferro": -1.0}
 NESTED_PAIRS = 1 << 16
 """Up to this many pairs, each has its own random numbers, so raising c only ever adds edges."""
 
@@ -35,12 +36,19 @@ Bonds = Annotated[
 def bonded(
     n: int, first: Integers, second: Integers, bonds: str, beta: float, theta: float, rng: np.random.Generator
 ) -> IsingModel:
-    """The model with unit bonds of the given kind, times `beta`, on a graph."""
-    if bonds in ("ferro", "antiferro"):
-        unit = np.full(len(first), 1.0 if bonds == "ferro" else -1.0)
+    """The model with unit bonds of the given kind, times `beta`, on a graph. Repeated bonds add up."""
+    if bonds in UNIFORM_BONDS:
+        unit = np.full(len(first), UNIFORM_BONDS[bonds])
     else:
         unit = rng.standard_normal(len(first))
-    return IsingModel.from_edges(n, first, second, beta * (signs(unit) if bonds == "signed" else unit), theta)
+    weights = beta * (signs(unit) if bonds == "signed" else unit)
+    if n == 1:  # A bond from the spin to itself is a constant, since x² = 1.
+        return IsingModel.from_edges(n, [], [], [], theta, float(weights.sum()))
+    return IsingModel.from_edges(n, first, second, weights, theta)
+
+
+def has_random_bonds(settings: Settings) -> bool:
+    return settings.values()["bonds"] not in UNIFORM_BONDS
 
 
 def signs(values: Floats) -> Floats:

@@ -31,13 +31,16 @@ def draw(settings: Lattice) -> IsingModel:
 
 
 def grid(side: int, dimensions: int, periodic: bool) -> tuple[Integers, Integers]:
-    """Each site and its next neighbour along each axis. Below side 3, joining the ends adds no new pair."""
+    """Each site and its next neighbour along each axis.
+
+    Joining the ends gives each site one bond along each axis at any size. At side 2 each pair is then listed
+    twice, and at side 1 the site is its own neighbour.
+    """
     n = side**dimensions
-    wraps = periodic and side > 2
-    require_size(n, dimensions * (n if wraps else n - n // side))
+    require_size(n, dimensions * (n if periodic else n - n // side))
     sites = np.arange(n)[:, None]
     strides = side ** np.arange(dimensions)
     at_end = sites // strides % side == side - 1
     neighbours = sites + np.where(at_end, 1 - side, 1) * strides
-    kept = wraps | ~at_end
+    kept = periodic | ~at_end
     return np.broadcast_to(sites, kept.shape)[kept], neighbours[kept]

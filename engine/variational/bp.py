@@ -6,7 +6,7 @@ from engine.adjacency import adjacency
 from engine.arrays import Floats, Indices
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import messages
 from engine.variational.driver import drive, forecast
 from engine.variational.forests import is_forest
@@ -19,7 +19,7 @@ def cost(model: IsingModel, settings: Scheduled) -> Cost:
     return forecast(settings, iteration_cost(model, settings), Cost(1e-9 * entries, 8.0 * entries))
 
 
-def solve(model: IsingModel, settings: Scheduled, job: Job) -> Result:
+def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
     return drive(BeliefPropagation(model, settings), settings, job)
 
 

@@ -3,7 +3,7 @@
 from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import bp, response
 from engine.variational.driver import drive, forecast
 from engine.variational.linearised import field_response
@@ -15,7 +15,7 @@ def cost(model: IsingModel, settings: Scheduled) -> Cost:
     return forecast(settings, bp.iteration_cost(model, settings), response.cost(model.n, settings))
 
 
-def solve(model: IsingModel, settings: Scheduled, job: Job) -> Result:
+def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
     response.require_size(model.n, settings)
     return drive(LinearResponse(model, settings), settings, job)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer, Explainable, Result
 from engine.streams import solver_stream
 from engine.variational import stability
 from engine.variational.iteration import Run
@@ -28,7 +28,7 @@ def forecast(settings: FixedPoint, iteration: Cost, correlations: Cost) -> Cost:
     return Cost(seconds + correlations.seconds, iteration.bytes + correlations.bytes)
 
 
-def drive(scheme: Scheme, settings: FixedPoint, job: Job) -> Result:
+def drive(scheme: Scheme, settings: FixedPoint, job: Job) -> Answer:
     if settings.restarts == 1:
         run, beliefs = _run(scheme, settings, 0, job)
         diagnostics: dict[str, float] = {}
@@ -44,11 +44,7 @@ def drive(scheme: Scheme, settings: FixedPoint, job: Job) -> Result:
         job.check()
         chi = scheme.correlations(run.state, beliefs, settings.correlations, job)
     notes += chi.notes
-    if settings.stability:
-        figures, sentence = stability.assess(run, job)
-        diagnostics |= figures
-        notes.append(sentence)
-    return Result(
+    result = Result(
         log_z=beliefs.log_z,
         bound=beliefs.bound,
         means=beliefs.means,
@@ -60,6 +56,7 @@ def drive(scheme: Scheme, settings: FixedPoint, job: Job) -> Result:
         diagnostics=diagnostics,
         notes=tuple(notes),
     )
+    return Explainable(result, partial(stability.assess, run)) if settings.stability else result
 
 
 def _run(scheme: Scheme, settings: FixedPoint, number: int, job: Job) -> tuple[Run, Beliefs]:

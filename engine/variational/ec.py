@@ -21,7 +21,7 @@ from engine.elementary import double_of_bits, tanh
 from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.mean_field import lower_bound
@@ -38,7 +38,7 @@ def cost(model: IsingModel, settings: FixedPoint) -> Cost:
     return forecast(settings, _iteration_cost(model.n), Cost(0.0))
 
 
-def solve(model: IsingModel, settings: FixedPoint, job: Job) -> Result:
+def solve(model: IsingModel, settings: FixedPoint, job: Job) -> Answer:
     _require_size(model)
     return drive(ExpectationConsistent(model, job), settings, job)
 

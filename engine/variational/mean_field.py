@@ -8,7 +8,7 @@ from engine.compiled import inline, kernel
 from engine.elementary import double_of_bits, log, tanh
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.scheme import EPSILON, Beliefs, Correlations, Scheme, smoothed
@@ -19,7 +19,7 @@ def cost(model: IsingModel, settings: Scheduled) -> Cost:
     return forecast(settings, MeanField.iteration_cost(model), response.cost(model.n, settings))
 
 
-def solve(model: IsingModel, settings: Scheduled, job: Job) -> Result:
+def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
     response.require_size(model.n, settings)
     return drive(MeanField(model, settings), settings, job)
 

@@ -5,13 +5,14 @@ inside the unit circle, slows positive ones, and cannot help once a real part is
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.progress import Job
+from engine.result import Explanation
 from engine.streams import solver_stream
 from engine.variational.iteration import SLICE_SECONDS, SLOW, Run
 from engine.variational.scheme import EPSILON, Scheme
@@ -27,12 +28,7 @@ WORTH_CHANGING = 1.2
 """The speed-up from which another smoothing is advised."""
 
 
-class Stability(NamedTuple):
-    diagnostics: dict[str, float]
-    sentence: str
-
-
-def assess(run: Run, job: Job) -> Stability:
+def assess(run: Run, job: Job) -> Explanation:
     smoothing = run.settings.smoothing
     if run.scheme.acyclic():  # every eigenvalue of the plain update is 0
         advice = "less smoothing (0) is faster" if smoothing else "smoothing would only delay that"
@@ -66,7 +62,7 @@ def assess(run: Run, job: Job) -> Stability:
     return _verdict(leading, best if radius < 1 else None, f"{_behaviour(leading)}; {advice}")
 
 
-def _verdict(leading: complex, best_smoothing: float | None, words: str) -> Stability:
+def _verdict(leading: complex, best_smoothing: float | None, words: str) -> Explanation:
     figures = {
         "spectral_radius": abs(leading),
         "eigenvalue_real": leading.real,
@@ -74,7 +70,7 @@ def _verdict(leading: complex, best_smoothing: float | None, words: str) -> Stab
     }
     if best_smoothing is not None:
         figures["best_smoothing"] = best_smoothing
-    return Stability(figures, f"{words}.")
+    return Explanation(figures, f"{words}.")
 
 
 def _search(run: Run, circling: bool, job: Job) -> Run:

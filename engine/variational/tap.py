@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.mean_field import MeanField, lower_bound
@@ -20,7 +20,7 @@ def cost(model: IsingModel, settings: Scheduled) -> Cost:
     return forecast(settings, Tap.iteration_cost(model), response.cost(model.n, settings))
 
 
-def solve(model: IsingModel, settings: Scheduled, job: Job) -> Result:
+def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
     response.require_size(model.n, settings)
     return drive(Tap(model, settings), settings, job)
 

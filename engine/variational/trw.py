@@ -15,7 +15,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
-from engine.result import Result
+from engine.result import Answer
 from engine.variational import bp, forests
 from engine.variational.driver import drive
 from engine.variational.newton import newton_steps
@@ -28,7 +28,7 @@ def cost(model: IsingModel, settings: Scheduled) -> Cost:
     return Cost(2 * seconds, 3 * size)
 
 
-def solve(model: IsingModel, settings: Scheduled, job: Job) -> Result:
+def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
     return drive(TreeReweighted(model, settings, job), settings, job)
 
 

@@ -1,15 +1,21 @@
 """The command line. `commands` declares it; each command's work is in a module of its own."""
 
+import errno
 import gc
+import os
 import signal
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 from engine.errors import CancelledError, EngineError
 from isingtui import charset
 
+READER_GONE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 GC_ALLOCATIONS = 50_000
+WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
 
 def main() -> None:
@@ -23,7 +29,20 @@ def main() -> None:
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:
-        app(with_default_command(sys.argv[1:]), prog_name="isingtui")
+        if sys.stdout is None:
+            _fail("Standard output is closed.")
+        try:
+            app(with_default_command(sys.argv[1:]), prog_name="isingtui")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _drop_output()
+        sys.exit(READER_GONE)
+    except OSError as error:
+        if error.filename or error.errno not in WRITE_FAULTS:  # faults of named files come as FileError
+            raise
+        _drop_output()
+        _fail(f"Cannot write the output: {error.strerror}.")
     except EngineError as error:
         _fail(str(error))
     except MemoryError:
@@ -32,8 +51,14 @@ def main() -> None:
         sys.exit(INTERRUPTED)
 
 
-def _fail(message: str) -> None:
+def _drop_output() -> None:
+    """Python flushes standard output as it ends, and would fail on what is left there once more."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str) -> NoReturn:
     from isingtui.tables import printable
 
-    print("Error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    with suppress(OSError):  # standard error may be on the same full disk
+        print("Error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
     sys.exit(BAD_INPUT)

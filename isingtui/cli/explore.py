@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from engine.errors import AmbiguityError, EngineError, SettingError, suggestion
+from engine.errors import AmbiguityError, EngineError, SettingError
 from engine.experiments.presets import PRESETS
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.progress import WORKERS
-from engine.request import Request
+from engine.request import Request, require_source
 from isingtui.cli import arguments, commands
 from isingtui.jobs.runner import stop_all
 from isingtui.session import Session
@@ -42,10 +42,9 @@ def run(words: list[str], workers: int | None, scheduler: str | None) -> None:
         open_run(Path(source), workers, scheduler)
     if source in PRESETS:
         raise SettingError(f"{source} is a sweep. Run isingtui sweep {source}, or press 2 in the explorer.")
+    if source.lower() not in FAMILIES:
+        require_source(source, commands.names(), "a command, a family nor a file")
     request = Request.parse(source, values, METHODS)
-    if request.from_file and not Path(source).expanduser().exists():
-        advice = suggestion(source, [*commands.names(), *FAMILIES])
-        raise SettingError(f"{source} is not a command, a family or a file. {advice}")
     session = Session(request.source, workers, scheduler)
     session.adopt(request.source, values)
     if request.from_file:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from engine.comparison import Comparison, compare, missing_bounds
+from engine.comparison import Comparison, Policy, execute, plan_comparison
 from engine.errors import SizeError
 from engine.methods import METHODS
 from engine.model import IsingModel
-from engine.progress import Job
+from engine.progress import Job, Progress
 from engine.request import Request
 from isingtui.cli import arguments, output
 from isingtui.cli.meter import Meter
@@ -39,10 +39,13 @@ def run(
         job = Job(workers, meter.update)
         model = request.build()
         output.note_origin(request, model)
-        comparison = compare(model, request, job, on_start=meter.start)
-        if comparison.results:
-            meter.start("Bounding log Z")
-            comparison.bounds = missing_bounds(model, request, job)
+        meter.start("Planning")
+        comparison = Comparison()
+        for method, news in execute(plan_comparison(model, request, Policy(bracket=True)), job, comparison):
+            if isinstance(news, Progress):
+                meter.start(method)
+            elif isinstance(news, Exception) and not isinstance(news, SizeError):
+                raise news
     correlations = correlations or any(settings.wants_edges for settings in request.solvers.values())
     figures = [] if as_json and not target else _figures(request, comparison, counting)
     refused = all(method in comparison.refused for method in request.methods)
@@ -58,7 +61,7 @@ def run(
     for method in results.listed(request, comparison):
         for sentence in results.notes(comparison, method):
             output.note(f"{METHODS[method].label}: {sentence}")
-    if caveat := results.floor_text(comparison):
+    if caveat := results.reference_text(comparison):
         output.note(caveat, "yellow")
 
 

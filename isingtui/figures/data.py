@@ -11,6 +11,8 @@ from engine.arrays import Floats
 from isingtui.figures.inks import GUIDE, Ink
 from isingtui.tables import Column, Table, precise
 
+UNCONVERGED = "not all converged"
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -37,7 +39,7 @@ class Series:
     variant: str = ""
     """What tells this from other series in the same ink, such as `c=0.5`."""
     unconverged: NDArray[np.bool_] | None = None
-    """The points that include runs which did not converge."""
+    """The points that include runs which did not converge, or leave out some for want of a reference."""
 
     @property
     def name(self) -> str:
@@ -65,6 +67,8 @@ class Plot:
     """What stands in the plot's place while it has no points."""
     cursor: float | None = None
     """An x value to point out on screen. It is no part of an export."""
+    doubt: str = UNCONVERGED
+    """What the legend says of the points that are marked as `unconverged`."""
 
     @property
     def empty(self) -> bool:
@@ -98,7 +102,11 @@ class Plot:
                 columns.append(Column(name, ends, precise, rank=1))
         if self.unconverged:
             flags = (np.zeros(len(s.x)) if s.unconverged is None else s.unconverged for s in self.series)
-            columns.append(Column("all converged", joined(flags) == 0, lambda flag: "yes" if flag else "no"))
+            columns.append(
+                Column(
+                    self.doubt.removeprefix("not "), joined(flags) == 0, lambda flag: "yes" if flag else "no"
+                )
+            )
         return Table(self.title, tuple(columns))
 
 
@@ -140,7 +148,6 @@ class Picture:
 
 Figure: TypeAlias = Plot | Picture
 
-UNCONVERGED = "not all converged"
 PICTURE_SIDE = 256
 
 

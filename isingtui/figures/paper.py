@@ -6,14 +6,14 @@ from textwrap import fill
 from typing import Any, BinaryIO
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Page
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from isingtui.figures.data import UNCONVERGED, Figure, Picture, Plot, Series
+from isingtui.figures.data import Figure, Picture, Plot, Series
 from isingtui.figures.inks import COOL, GUIDE, WARM
 from isingtui.figures.scales import scales
 
@@ -43,7 +43,8 @@ def write(figures: Sequence[Figure], file: BinaryIO, kind: str, command: str) ->
     columns = 2 if len(figures) == 4 else min(len(figures), 3)
     rows = -(-len(figures) // columns)
     zoom = 1.3 if len(figures) == 1 else 1.0
-    with rc_context(STYLE):
+    # The user's matplotlibrc is for other plots, and may ask for what is not here, such as LaTeX.
+    with style.context(STYLE, after_reset=True):
         size = (zoom * PANEL_INCHES[0] * columns, zoom * PANEL_INCHES[1] * rows + 0.3)
         page = Page(figsize=size, layout="constrained")
         legends: dict[Axes, dict[str, Line2D]] = {}
@@ -91,7 +92,7 @@ def _plot(axes: Axes, plot: Plot) -> dict[str, Line2D]:
     for index, variant in enumerate(plot.variants):
         keys[variant] = Line2D([], [], color="black", linestyle=DASHES[index % len(DASHES)])
     if plot.unconverged:
-        keys[UNCONVERGED] = Line2D(
+        keys[plot.doubt] = Line2D(
             [], [], color="black", linestyle="none", marker="o", markerfacecolor="white"
         )
     for rule in plot.rules:

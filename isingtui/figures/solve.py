@@ -9,7 +9,7 @@ from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.request import Request
-from engine.result import Result
+from engine.result import Result, measurable
 from isingtui.figures.data import Axis, Picture, Plot, Rule, Series, floats, matrix_picture
 from isingtui.figures.inks import GUIDE, ink_of
 
@@ -22,12 +22,13 @@ def legend_label(method: str, result: Result) -> str:
 
 
 def reference_label(comparison: Comparison) -> str:
-    """What errors are measured against, in words that say so when it is an estimate."""
-    if comparison.reference in (None, "exact"):
-        return "exact"
-    return (
-        "an estimate" if comparison.truth is None or comparison.truth.converged else "an unconverged estimate"
-    )
+    """What errors are measured against, in words that say so when it is an estimate; empty if nothing."""
+    truth = comparison.truth
+    if comparison.reference is None or (truth and not measurable(truth)):
+        return ""
+    if not (row := METHODS[comparison.reference]).stochastic:
+        return row.label
+    return "an estimate" if truth is None or truth.converged else "an unconverged estimate"
 
 
 def convergence(request: Request, results: Mapping[str, Result]) -> Plot:
@@ -102,7 +103,7 @@ def error_against_time(comparison: Comparison) -> Plot:
         _decades("RMS m", [*(one.y[0] for one in points), *(rule.at for rule in rules if rule.axis == "y")]),
         points,
         tuple(rules),
-        blank=_blank(comparison),
+        blank=_blank(comparison, "rms_means"),
     )
 
 
@@ -117,12 +118,16 @@ def _decades(label: str, values: list[float]) -> Axis:
 
 
 def _approximations(comparison: Comparison) -> Iterator[tuple[str, Result]]:
-    return ((name, result) for name, result in comparison.results.items() if name != comparison.reference)
+    return (
+        (name, result) for name, result in comparison.results.items() if not comparison.is_reference(name)
+    )
 
 
-def _blank(comparison: Comparison) -> str:
+def _blank(comparison: Comparison, error: str) -> str:
     if comparison.truth is None:
-        return "There is no reference to compare with yet."
+        return f"There is no reference to compare with{' yet' if comparison.reference else ''}."
+    if error not in measurable(comparison.truth):
+        return "The reference did not converge, so nothing is compared with it."
     return "None of the chosen methods gives this."
 
 
@@ -130,7 +135,8 @@ def _against_reference(
     comparison: Comparison, title: str, symbol: str, values: Callable[[Result], Floats | None], error: str
 ) -> Plot:
     """Each method's values against the reference's. A right answer lies on the diagonal."""
-    truth = values(comparison.truth) if comparison.truth else None
+    reference, label = comparison.truth, reference_label(comparison)
+    truth = values(reference) if reference and error in measurable(reference) else None
     series = [
         Series(legend_label(method, result), truth, own, ink_of(method), "points")
         for method, result in _approximations(comparison)
@@ -143,9 +149,9 @@ def _against_reference(
         if floor := getattr(comparison.noise_floor(), error):
             series += [Series("noise floor", ends, ends + side * floor, GUIDE, "guide") for side in (-1, 1)]
     return Plot(
-        f"{title} against {reference_label(comparison)}",
+        f"{title} against {label}" if label else title,
         Axis(f"{comparison.reference} {symbol}"),
         Axis(symbol),
         tuple(series),
-        blank=_blank(comparison),
+        blank=_blank(comparison, error),
     )

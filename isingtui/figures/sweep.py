@@ -7,10 +7,11 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.experiments.plan import Plan
-from engine.methods import METHODS
+from engine.methods import METHODS, Method
 from engine.request import usable_settings
+from engine.result import Errors
 from engine.settings import spell
-from isingtui.figures.data import Axis, Plot, Series, floats
+from isingtui.figures.data import UNCONVERGED, Axis, Plot, Series, floats
 from isingtui.figures.inks import GUIDE, ink_of
 
 if TYPE_CHECKING:
@@ -62,12 +63,28 @@ def available(sweep: "Sweep", quantity: str) -> str:
     return stand_in if stand_in and not present(quantity) and present(stand_in) else quantity
 
 
+def inexact_references(sweep: "Sweep") -> list[Method]:
+    """The methods, other than exact ones, that served as the reference."""
+    plan, served = sweep.plan, {row["reference"] for row in sweep.rows}
+    names = plan.request(plan.points[0], plan.numbers[0]).references if "mixed" in served else served - {None}
+    return [METHODS[name] for name in names if not METHODS[name].exact]
+
+
 def against(sweep: "Sweep") -> str:
     """What a title adds when errors are not measured against the exact answer."""
-    if all(row["reference"] in ("exact", None) for row in sweep.rows):
+    if not (references := inexact_references(sweep)) or not any(
+        row[f"{name}_count"] for row in sweep.rows for name in Errors._fields
+    ):
         return ""
+    if not references[0].stochastic:
+        return f", against {references[0].label}"
     settled = all(row["reference_converged_fraction"] in (1, None) for row in sweep.rows)
     return ", against an estimate" if settled else ", against an unconverged estimate"
+
+
+def left_out(row: dict[str, Any], quantity: str) -> bool:
+    """Whether a row's statistics of an error cover only some of its instances."""
+    return quantity in Errors._fields and 0 < row[f"{quantity}_count"] < row["instances"]
 
 
 def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot:
@@ -87,14 +104,16 @@ def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot
     for (method, variant), rows in groups.items():
         x = floats(row[first] if first else 0 for row in rows)
         y, spread = _statistic(rows, quantity, statistic, signed)
-        doubted = None if share else floats(row["converged_fraction"] for row in rows) < 1
+        partial = np.array([left_out(row, quantity) for row in rows])
+        doubted = None if share else partial | (floats(row["converged_fraction"] for row in rows) < 1)
         if np.isfinite(y).any():
             series.append(
                 Series(METHODS[method].label, x, y, ink_of(method), "marked", spread, variant, doubted)
             )
-        if np.isfinite(floor := floats(row.get(f"noise_floor_{quantity}") for row in rows)).any():
+        if np.isfinite(floor := floats(row.get(f"noise_floor_{quantity}") or None for row in rows)).any():
             floors[variant] = Series("noise floor", x, floor, GUIDE, "guide")
-    title += against(sweep) if floors else ""
+    title += against(sweep) if quantity in Errors._fields else ""
+    some = any(left_out(row, quantity) for row in sweep.rows)
     return Plot(
         title if sweep.complete else f"{title}, so far",
         _x_axis(plan),
@@ -105,8 +124,17 @@ def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot
             high=1 if share else None,
         ),
         (*series, *floors.values()),
-        blank="None of these methods gives this." if sweep.done else "Nothing to show yet.",
+        blank=_blank(sweep, quantity),
+        doubt=f"{UNCONVERGED} or measured" if some else UNCONVERGED,
     )
+
+
+def _blank(sweep: "Sweep", quantity: str) -> str:
+    if not sweep.done:
+        return "Nothing to show yet."
+    if quantity in Errors._fields and not any(row["reference_converged_fraction"] for row in sweep.rows):
+        return "There is no converged reference to compare with."
+    return "None of these methods gives this."
 
 
 def _statistic(

@@ -11,7 +11,7 @@ from rich.style import Style
 
 from isingtui.figures import strokes
 from isingtui.figures.canvas import Layer, paint
-from isingtui.figures.data import UNCONVERGED, Figure, Picture, Plot, Rule, Series
+from isingtui.figures.data import Figure, Picture, Plot, Rule, Series
 from isingtui.figures.inks import GUIDE, Look
 from isingtui.figures.mosaic import mosaic
 from isingtui.figures.scales import Scale, scales
@@ -65,7 +65,7 @@ def _header(plot: Plot, width: int, look: Look) -> list[Line]:
     keys = {s.label: (_symbol(s), look.style(s.ink)) for s in plot.series if s.label}
     keys |= {variant: (_tag(plot, variant), Style(bold=True)) for variant in plot.variants}
     keys |= {r.label: ("┊" if r.axis == "x" else "┈", look.style(r.ink)) for r in plot.rules if r.label}
-    keys |= {UNCONVERGED: ("?", Style(bold=True))} if plot.unconverged else {}
+    keys |= {plot.doubt: ("?", Style(bold=True))} if plot.unconverged else {}
     lines: list[Line] = [[Segment(f"↑ {printable(plot.y.label)} ", quiet)]]
     for label, (symbol, style) in keys.items():
         entry = [Segment(f"  {symbol} ", style), Segment(printable(label), style)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.comparison import forecast
+from engine.comparison import Policy, plan_comparison
 from engine.experiments.plan import Plan
 from engine.model import IsingModel
 from engine.progress import Job, Progress
@@ -66,7 +66,7 @@ def start(
 def forecast_seconds(plan: Plan, read: IsingModel | None) -> float:
     """The whole sweep on one core, from its first and last points."""
     ends = (plan.request(point, plan.numbers[0]) for point in (plan.points[0], plan.points[-1]))
-    costs = (cost for request in ends for cost in forecast(request.build(read), request).costs.values())
+    costs = (plan_comparison(one.build(read), one, Policy(forecast=True)).cost for one in ends)
     return plan.total * sum(cost.seconds for cost in costs) / 2
 
 

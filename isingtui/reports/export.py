@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -58,6 +59,8 @@ def export(report: Report, path: Path, table: str | None = None) -> None:
         raise FileError("There is nothing to draw. Export the numbers instead, as .csv or .json.")
     with atomic_write(path) as file:
         if suffix in IMAGES:
+            # Files need no backend, and matplotlib does not load if this names one that is missing.
+            os.environ.pop("MPLBACKEND", None)
             from isingtui.figures import paper
 
             paper.write(figures, file, suffix[1:], report.command)

@@ -48,7 +48,7 @@ def document(request: Request, point: "Mixing", crossing: float | None) -> dict[
     return {
         "model": model_document(point.model, request) if point.model else model,
         **{name: getattr(point, name) for name in _FACTS},
-        "critical_beta": crossing,
+        "dobrushin_beta": crossing,
         "notes": notes(point),
     }
 

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.request import Request
-from engine.result import Errors, Result
+from engine.result import NO_ERRORS, Errors, Result, measurable
 from engine.settings import spell
 from isingtui.figures.inks import GREEN, RED, YELLOW, Ink, ink_of
 from isingtui.figures.solve import reference_label
 from isingtui.tables import Column, Table, brief, duration
 
 SCALARS = ("log_z", "log_z_stderr", "bound", "converged", "iterations", "work", "seconds", "algorithm")
+SYMBOLS = dict(zip(Errors._fields, ("m", "χ", "χ on edges", "log Z"), strict=True))
 
 
 class Status(NamedTuple):
@@ -35,27 +36,30 @@ def status(comparison: Comparison, method: str) -> Status:
     result = comparison.results[method]
     if not result.converged:
         return Status("not converged", RED)
-    if method == comparison.reference and method != "exact":
-        return Status("reference")
-    return Status(result.algorithm or "exact") if result.method == "exact" else Status("converged", GREEN)
+    if METHODS[result.method].exact:
+        return Status(result.algorithm or "exact")
+    return Status("reference") if comparison.is_reference(method) else Status("converged", GREEN)
 
 
 def notes(comparison: Comparison, method: str) -> tuple[str, ...]:
     if method in comparison.refused:
         return (comparison.refused[method],)
-    return comparison.results[method].notes if method in comparison.results else ()
+    own = comparison.results[method].notes if method in comparison.results else ()
+    return (*own, explanation.sentence) if (explanation := comparison.explanations.get(method)) else own
 
 
 def details(comparison: Comparison, method: str) -> str:
     """All that there is to say about one method's run."""
     paragraphs = [METHODS[method].summary, *notes(comparison, method)]
-    if method == comparison.reference:
-        paragraphs.append(floor_text(comparison))
+    if comparison.is_reference(method) or unmeasured(comparison):
+        paragraphs.append(reference_text(comparison))
     if result := comparison.results.get(method):
         facts = {name: getattr(result, name) for name in SCALARS} | comparison.errors(method)._asdict()
+        explanation = comparison.explanations.get(method)
+        facts |= {**result.diagnostics, **(explanation.diagnostics if explanation else {})}
         lines = (
             f"{name:<22} {f'{value:.12g}' if isinstance(value, float) else spell(value)}"
-            for name, value in {**facts, **result.diagnostics}.items()
+            for name, value in facts.items()
             if value is not None
         )
         paragraphs.append("\n".join(lines))
@@ -71,7 +75,7 @@ def results_table(
     """A row for each method. `unfinished` gives the status of those that have not answered."""
     results = [comparison.results.get(method) for method in methods]
     errors = [
-        comparison.errors(m) if m in comparison.results and m != comparison.reference else Errors()
+        comparison.errors(m) if m in comparison.results and not comparison.is_reference(m) else NO_ERRORS
         for m in methods
     ]
     states = [(unfinished or {}).get(method) or status(comparison, method) for method in methods]
@@ -101,9 +105,7 @@ def results_table(
             of_results("iterations", "iterations", str, 2),
         ]
     return Table(
-        "Results"
-        if comparison.reference in (None, "exact")
-        else f"Results, against {reference_label(comparison)}",
+        _title(comparison),
         (
             Column("method", methods, _marked, left=True, styles=[ink_of(method) for method in methods]),
             Column("log Z", [r if r and r.log_z is not None else None for r in results], _log_z, least=11),
@@ -126,14 +128,44 @@ def bracket_text(comparison: Comparison) -> str:
     return f"{left}log Z{right}"
 
 
-def floor_text(comparison: Comparison) -> str:
-    """What an estimated reference means for the errors shown; empty if the reference is exact."""
-    if comparison.truth is None or comparison.reference == "exact":
+def unmeasured(comparison: Comparison) -> list[str]:
+    """The quantities that the reference gives, but too poorly for errors to be measured in them."""
+    if (truth := comparison.truth) is None:
+        return []
+    given = truth.means, truth.correlations, truth.edge_values, truth.log_z
+    bearable = measurable(truth)
+    return [
+        SYMBOLS[name]
+        for name, value in zip(Errors._fields, given, strict=True)
+        if value is not None and name not in bearable
+    ]
+
+
+def reference_text(comparison: Comparison) -> str:
+    """What the reference means for the errors shown; empty if it is the exact answer."""
+    if (truth := comparison.truth) is None or comparison.exact:
         return ""
-    names = ("m", "χ", "χ on edges", "log Z")
-    floors = [f"{brief(v)} in {name}" for name, v in zip(names, comparison.noise_floor(), strict=True) if v]
-    doubt = "" if comparison.truth.converged else ", and it did not converge"
-    return f"The reference is an estimate{doubt}. Its noise floor: {', '.join(floors) or 'none'}."
+    row = METHODS[truth.method]
+    if not measurable(truth):
+        return f"No error is measured: the reference, {row.label}, did not converge."
+    if not row.stochastic:
+        return f"The reference is an approximation. The errors are only differences from {row.label}."
+    sentences = [f"The reference is an estimate{'' if truth.converged else ', and it did not converge'}."]
+    if missing := unmeasured(comparison):
+        sentences.append(f"It has no error bar in {' or '.join(missing)}, so no error is measured there.")
+    floors = comparison.noise_floor()._asdict()
+    if known := [f"{brief(floor)} in {SYMBOLS[name]}" for name, floor in floors.items() if floor]:
+        sentences.append(f"Its noise floor: {', '.join(known)}.")
+    return " ".join(sentences)
+
+
+def _title(comparison: Comparison) -> str:
+    if comparison.truth and not measurable(comparison.truth):
+        return "Results; the reference did not converge"
+    label = reference_label(comparison)
+    return (
+        f"Results, against {label}" if label and not METHODS[str(comparison.reference)].exact else "Results"
+    )
 
 
 def _marked(method: str) -> str:
@@ -145,11 +177,13 @@ def _signed(value: float) -> str:
 
 
 def _log_z(result: Result) -> str:
+    if result.log_z is not None and result.bound == "lower" and METHODS[result.method].stochastic:
+        return f"≥ {_rounded(result.log_z, ROUND_FLOOR, '0.1')}"
     if not (stderr := result.log_z_stderr):
         return f"{result.log_z:.6f}"
     digits = 3 if stderr < 0.005 else 2 if stderr < 1 else 0
     return f"{result.log_z:.{digits}f} ±{max(stderr, 0.001):.{digits}f}"
 
 
-def _rounded(value: float, direction: str) -> Decimal:
-    return Decimal(value).quantize(Decimal("0.001"), direction)
+def _rounded(value: float, direction: str, step: str = "0.001") -> Decimal:
+    return Decimal(value).quantize(Decimal(step), direction)

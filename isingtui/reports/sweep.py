@@ -9,7 +9,17 @@ from engine.experiments.presets import PRESETS
 from engine.methods import METHODS
 from engine.settings import spell
 from isingtui.figures.inks import RED, ink_of
-from isingtui.figures.sweep import MAIN, QUANTITIES, Statistic, against, available, axis_label, curves
+from isingtui.figures.sweep import (
+    MAIN,
+    QUANTITIES,
+    Statistic,
+    against,
+    available,
+    axis_label,
+    curves,
+    inexact_references,
+    left_out,
+)
 from isingtui.reports.report import Report, command_line
 from isingtui.tables import Column, Table, brief
 
@@ -28,7 +38,8 @@ def summary_table(sweep: "Sweep", statistic: Statistic) -> Table:
         quantity = available(sweep, quantity)
         own = QUANTITIES[quantity].statistic(statistic)
         heading = QUANTITIES[quantity].symbol + ("" if own == usual else f" ({own})")
-        return Column(heading, of(f"{quantity}_{own}"), rank=rank)
+        marked = [(row[f"{quantity}_{own}"], left_out(row, quantity)) for row in rows]
+        return Column(heading, [None if cell[0] is None else cell for cell in marked], _marked, rank=rank)
 
     spread = {"mean": {"sd": "std"}, "median": {"q1": "q1", "q3": "q3"}}[usual]
     shares = of("converged_fraction")
@@ -45,7 +56,8 @@ def summary_table(sweep: "Sweep", statistic: Statistic) -> Table:
         Column("converged", shares, _percent, styles=[RED if share != 1 else None for share in shares]),
         Column("instances", of("instances"), str, rank=5),
     )
-    return Table(f"{usual.capitalize()}s over instances{against(sweep)}", columns)
+    title = f"{usual.capitalize()}s over instances{against(sweep)}"
+    return Table(title + (" (?: over some)" if _partly_measured(sweep) else ""), columns)
 
 
 def caveats(sweep: "Sweep") -> list[str]:
@@ -53,12 +65,24 @@ def caveats(sweep: "Sweep") -> list[str]:
     lines = [*sweep.notes, *(f"{count:,} times: {reason}" for reason, count in sweep.failures.items())]
     if not sweep.complete:
         lines.append(f"This sweep is unfinished: it has {sweep.done:,} of {sweep.total:,} instances.")
-    estimated = [row for row in sweep.rows if row["reference"] not in ("exact", None)]
-    if estimated:
-        floor = max(row["noise_floor_rms_means"] or 0 for row in estimated)
-        lines.append(f"The reference is an estimate, with a noise floor of up to {brief(floor)} in RMS m.")
-        if (share := min(row["reference_converged_fraction"] for row in estimated)) < 1:
-            lines.append(f"At some points it converged on only {_percent(share)} of the instances.")
+    if partly := _partly_measured(sweep):
+        count, total = min(partly, key=lambda pair: pair[0] / pair[1])
+        lines.append(
+            f"Errors marked ? cover only the instances on which they could be measured, as few as {count:,} "
+            f"of {total:,}. Those may be the easy ones."
+        )
+    for reference in inexact_references(sweep):
+        if not reference.stochastic:
+            lines.append(f"The reference is an approximation. Errors are differences from {reference.label}.")
+        elif floor := max(row["noise_floor_rms_means"] or 0 for row in sweep.rows):
+            lines.append(
+                f"The reference is an estimate, with a noise floor of up to {brief(floor)} in RMS m."
+            )
+        if any(reference.name in (name, *METHODS[name].candidates) for name in sweep.plan.methods):
+            lines.append(f"Where {reference.label} is the reference, it is not compared with itself.")
+    shares = [share for row in sweep.rows if (share := row["reference_converged_fraction"]) is not None]
+    if (least := min(shares, default=1)) < 1:
+        lines.append(f"At some points the reference converged on only {_percent(least)} of the instances.")
     return lines
 
 
@@ -114,6 +138,21 @@ def report(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = M
         else {"summary": lambda: sweep.rows},
         [curves(sweep, quantity, statistic) for quantity in quantities],
     )
+
+
+def _partly_measured(sweep: "Sweep") -> list[tuple[int, int]]:
+    """For each error that covers only some of its row's instances, how many of how many."""
+    shown = [available(sweep, name) for name in ("rms_means", "rms_correlations", "log_z_error")]
+    return [
+        (row[f"{name}_count"], row["instances"])
+        for row in sweep.rows
+        for name in shown
+        if left_out(row, name)
+    ]
+
+
+def _marked(cell: tuple[float, bool]) -> str:
+    return brief(cell[0]) + "?" * cell[1]
 
 
 def _point(value: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.progress import Job
 from engine.request import Request
@@ -32,7 +33,11 @@ class ComparingView(View[Solving]):
         self, session: Session, panes: tuple[Pane, ...], offered: Sequence[str], chosen: Sequence[str]
     ) -> None:
         super().__init__(session, panes, Sheet("Results", "details"))
-        self.offered, self.methods = offered, tuple(chosen)
+        self.offered, self._usual = offered, tuple(chosen)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return self.session.state.methods.get(self.COMMAND, self._usual)
 
     def extras(self, solver: Solver) -> None:
         """Further work for this view's plots. It runs off the UI thread."""
@@ -41,7 +46,7 @@ class ComparingView(View[Solving]):
         raise NotImplementedError
 
     def wanted(self) -> Request:
-        return self.session.request(self.methods)
+        return self.session.state.request(self.methods)
 
     def work(self, patient: bool) -> Work[Solving]:
         request = self.wanted()
@@ -52,7 +57,7 @@ class ComparingView(View[Solving]):
             model = before.model if before else request.build(self.session.read(request))
             job.check()
             Solver(request, model, job, publish).run(
-                patient, before.comparison.results if before else {}, self.extras
+                patient, before.comparison if before else Comparison(), self.extras
             )
 
         return solve
@@ -61,13 +66,7 @@ class ComparingView(View[Solving]):
         if form == "Model":
             return super().fields(form)
         offered = [name for name in METHODS if name in self.offered or name in self.methods]
-        return forms.solver_fields(self.session, offered, self.methods)
-
-    def apply(self, name: str, text: str) -> None:
-        if name.startswith(forms.TICK):
-            self.methods = forms.ticked(self.methods, name, text)
-        else:
-            super().apply(name, text)
+        return forms.solver_fields(self.session.state, self.COMMAND, offered, self.methods)
 
     def summary(self, state: Solving) -> list[str]:
         return [self.session.title(state.request), *state.model.summary()]
@@ -81,7 +80,7 @@ class ComparingView(View[Solving]):
         )
 
     def draw(self, state: Solving) -> None:
-        comparison = state.annotated()
+        comparison = state.comparison
         methods = results.listed(state.request, comparison)
         unfinished = {method: Status("press Enter", YELLOW) for method in state.waiting}
         for method, news in state.running.items():
@@ -92,9 +91,11 @@ class ComparingView(View[Solving]):
         table = replace(
             table, columns=(*table.columns, Column("", notes, str, left=True, rank=9, least=20, elastic=True))
         )
-        floor = results.floor_text(comparison)
+        caveat, everywhere = results.reference_text(comparison), results.unmeasured(comparison)
         hints = [
-            (floor if method == comparison.reference else "") or note or METHODS[method].summary
+            (caveat if everywhere or comparison.is_reference(method) else "")
+            or note
+            or METHODS[method].summary
             for method, note in zip(methods, notes, strict=True)
         ]
         self.results.styles.height = len(methods) + 3
@@ -108,6 +109,4 @@ class ComparingView(View[Solving]):
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
         if event.sheet is self.results and (state := self.state):
             method = self.results.table.columns[0].values[event.row]
-            self.app.push_screen(
-                TextDialog(METHODS[method].label, results.details(state.annotated(), method))
-            )
+            self.app.push_screen(TextDialog(METHODS[method].label, results.details(state.comparison, method)))

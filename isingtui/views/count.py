@@ -53,7 +53,6 @@ class CountView(ComparingView):
             return
         for need in samples_needed(*basis, CHAIN_SIZES, 0, solver.job.part(workers=1)):
             solver.update(needs=(*solver.state.needs, need))
-            solver.catch_up()
         self._measured = (basis, solver.state.needs)
 
     def draw_panes(self, state: Solving) -> None:

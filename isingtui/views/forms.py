@@ -1,70 +1,93 @@
-"""The fields of the views' forms, all derived from the declared settings."""
+"""The fields of the views' forms, derived from the declared settings. Each carries its own edit."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from engine.clamps import parse_clamps
 from engine.errors import SettingError
 from engine.families import FAMILIES
 from engine.methods import METHODS
-from engine.request import usable_settings
-from engine.settings import About, Setting, spell
+from engine.request import Shared
+from engine.settings import About, SeededSettings, Setting
 from isingtui.charset import UNICODE
 from isingtui.figures.inks import ink_of
 from isingtui.session import Session
-from isingtui.widgets.fields import Field
+from isingtui.state import State
+from isingtui.widgets.fields import Edit, Field
 
-TICK = "method:"
-"""Starts the name of a method's tick box."""
-
-
-def choice(
-    name: str, text: str, choices: Iterable[str], about: str, label: str = "", shown: str = ""
-) -> Field:
-    return Field(name, Setting(label or name, str, text, About(about), tuple(choices)), text, label, shown)
+HIDDEN = ("correlations", "edge_correlations", "stability", "seed", "instance", "solver_seed")
 
 
-def declared(session: Session, name: str, setting: Setting) -> Field:
+def choice(name: str, value: str, choices: Iterable[str], about: str, edit: Edit, label: str = "") -> Field:
+    return Field(name, Setting(label or name, str, value, About(about), tuple(choices)), value, edit, label)
+
+
+def declared(state: State, name: str, setting: Setting, methods: Iterable[str] = ()) -> Field:
     label = setting.label if UNICODE and "." not in name else name
-    return Field(name, setting, session.text(name, setting.default), label)
+    value = state.value(name, setting.default, methods)
+    return Field(name, setting, value, lambda state, text: state.with_value(name, text), label)
 
 
 def model_fields(session: Session) -> Iterator[Field]:
-    family = FAMILIES.get(session.source)
-    about = family.summary if family else f"The file {session.source}"
-    yield choice("family", session.source, session.sources, about, shown=Path(session.source).name)
-    for name, setting in session.model_settings().items():
-        yield declared(session, name, setting)
+    state = session.state
+    family = FAMILIES.get(state.source)
+    about = family.summary if family else f"The file {state.source}"
+    source = choice("family", state.source, session.sources, about, lambda old, new: replace(old, source=new))
+    yield replace(source, shown=Path(state.source).name)
+    *own, clamp = (declared(state, name, setting) for name, setting in state.model_settings.items())
+    yield from (*own, replace(clamp, edit=_clamp))
 
 
-def solver_fields(session: Session, offered: Iterable[str], chosen: Collection[str]) -> Iterator[Field]:
+def solver_fields(
+    state: State, command: str, offered: Iterable[str], chosen: Sequence[str]
+) -> Iterator[Field]:
     for name in offered:
         method = METHODS[name]
-        setting = Setting(name, bool, False, About(method.summary))
-        yield Field(TICK + name, setting, spell(name in chosen), method.label, ink=ink_of(name))
-    for name, setting in session.solver_settings(chosen).items():
-        yield replace(declared(session, name, setting), indented=not setting.about.symbol)
+        setting, tick = (
+            Setting(name, bool, False, About(method.summary)),
+            partial(_tick, command, chosen, name),
+        )
+        yield Field(f"method:{name}", setting, name in chosen, tick, method.label, ink=ink_of(name))
+    for name, setting in solver_settings(state, chosen).items():
+        yield replace(declared(state, name, setting, chosen), indented=not setting.about.symbol)
+
+
+def solver_settings(state: State, methods: Collection[str]) -> dict[str, Setting]:
+    """The settings that these methods show in a form. One with differing defaults appears per method."""
+    owners: dict[str, dict[str, Setting]] = defaultdict(dict)
+    for method in sorted(methods, key=lambda name: METHODS[name].kind != "fixed point"):
+        for name, setting in METHODS[method].settings.declared().items():
+            if name not in HIDDEN:
+                owners[name][f"{method}.{name}"] = setting
+    shown: dict[str, Setting] = {}
+    for name, single in sorted(
+        owners.items(), key=lambda pair: not next(iter(pair[1].values())).about.symbol
+    ):
+        first = next(iter(single.values()))
+        if any(setting.default != first.default for setting in single.values()):
+            shown |= single
+        else:
+            shown |= {name: first} | {key: s for key, s in single.items() if key in state.solvers}
+    if any(issubclass(METHODS[method].settings, SeededSettings) for method in methods):
+        shown["solver_seed"] = SeededSettings.declared()["solver_seed"]
+    return shown | {"reference": Shared.declared()["reference"]}
 
 
 def every_method() -> list[str]:
-    return [name for name, method in METHODS.items() if method.kind != "choice"]
+    return [name for name, method in METHODS.items() if not method.candidates]
 
 
-def ticked(chosen: Collection[str], name: str, text: str) -> tuple[str, ...]:
-    """The chosen methods after a tick box has changed."""
-    method = name.removeprefix(TICK)
-    if not (methods := tuple(m for m in METHODS if (text == "true" if m == method else m in chosen))):
+def _tick(command: str, usual: Sequence[str], method: str, state: State, text: str) -> State:
+    chosen = state.methods.get(command, usual)
+    if not (methods := [name for name in METHODS if (text == "true" if name == method else name in chosen)]):
         raise SettingError("Keep at least one method.")
-    return methods
+    return state.with_methods(command, methods)
 
 
-def apply(session: Session, name: str, text: str) -> None:
-    """Check a field's text and store it."""
-    if name == "family":
-        session.source = text
-        return
-    value = usable_settings(session.source, METHODS)[name].check(text)
-    if name == "clamp" and text:
+def _clamp(state: State, text: str) -> State:
+    if text:
         parse_clamps(text)
-    session.set(name, "" if value is None else spell(value))
+    return state.with_value("clamp", text)

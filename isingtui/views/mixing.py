@@ -50,7 +50,7 @@ class MixingView(View[Surveying]):
         self._animated: IsingModel | None = None
 
     def wanted(self) -> Request:
-        return self.session.request()
+        return self.session.state.request()
 
     def work(self, patient: bool) -> Work[Surveying]:
         request, before = self.wanted(), self.state

@@ -22,7 +22,7 @@ from isingtui.reports import sweep as reports
 from isingtui.reports.report import Report
 from isingtui.session import Session
 from isingtui.tables import duration, meter
-from isingtui.views.plan_form import PlanForm
+from isingtui.views import plan_form
 from isingtui.views.view import View
 from isingtui.widgets.fields import Field
 from isingtui.widgets.panel import Key
@@ -55,7 +55,6 @@ class SweepView(View[Sweeping]):
         request: Request
 
     def __init__(self, session: Session) -> None:
-        self.form = PlanForm(session)
         self.plots = {name: PlotPanel(QUANTITIES[name].title, hint) for name, hint in HINTS.items()}
         super().__init__(
             session, tuple(self.plots.values()), Sheet("Results", "worst instance", marks_row=True)
@@ -66,11 +65,12 @@ class SweepView(View[Sweeping]):
         return self.state.sweep if self.state else None
 
     def wanted(self) -> object:
-        plan = self.form.plan()
+        plan = self.session.state.plan()
         return reports.essence(plan), plan.instances
 
     def work(self, patient: bool) -> Work[Sweeping]:
-        plan, before, scheduler = self.form.plan(), self.state or Sweeping(), self.session.scheduler
+        chosen = self.session.state
+        plan, before, scheduler = chosen.plan(), self.state or Sweeping(), chosen.scheduler
         if patient and before.opened and not self.outdated:
             return partial(sweeping.carry_on, before, True, scheduler)
 
@@ -99,24 +99,23 @@ class SweepView(View[Sweeping]):
         self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         """`stored` is the run's copy of a file's model; `changed` says that the file no longer holds it."""
-        self.form.adopt(plan)
+        chosen = self.session.state = self.session.state.with_plan(plan)
         if stored:
             self.session.remember(
                 plan.request(plan.points[0], 0), stored, copy_in=path.name if changed else ""
             )
-        self.begin(
-            partial(sweeping.carry_on, Sweeping(read=stored, opened=path), resume, self.session.scheduler)
-        )
+        self.begin(partial(sweeping.carry_on, Sweeping(read=stored, opened=path), resume, chosen.scheduler))
 
     def fields(self, form: str) -> Iterator[Field]:
+        chosen = self.session.state
         if form == "Sweep":
-            return self.form.fields()
-        hidden = {"instance", *self.form.axes}
-        fields = super().fields(form) if form == "Model" else self.form.solver_fields()
+            return plan_form.plan_fields(chosen)
+        hidden = {"instance", *(axis.name for axis in chosen.usable_axes)}
+        fields = super().fields(form) if form == "Model" else plan_form.solver_fields(chosen)
         return (field for field in fields if field.name not in hidden)
 
-    def apply(self, name: str, text: str) -> None:
-        self.form.apply(name, text)
+    def apply(self, field: Field, text: str) -> None:
+        super().apply(field, text)
         self.redraw()
 
     def summary(self, state: Sweeping) -> list[str]:
@@ -131,7 +130,8 @@ class SweepView(View[Sweeping]):
             return "the changed settings. These rows are of the earlier ones"
         if state.waiting:
             plan, seconds = state.waiting
-            where = f"on {self.session.scheduler}" if self.session.scheduler else f"about {duration(seconds)}"
+            scheduler = self.session.state.scheduler
+            where = f"on {scheduler}" if scheduler else f"about {duration(seconds)}"
             return f"this sweep of {plan.total:,} instances ({where})"
         unfinished = state.opened and state.sweep and not state.sweep.complete
         return "the rest of this sweep" if unfinished and not self.runner.busy else ""
@@ -145,7 +145,7 @@ class SweepView(View[Sweeping]):
     def draw(self, state: Sweeping) -> None:
         if not (sweep := state.sweep):
             return
-        statistic = self.form.statistic
+        statistic = self.session.state.statistic
         saved = [f"Saved in {sweep.path}."] if sweep.path and sweep.path.exists() else []
         hint = " ".join(reports.caveats(sweep) or saved) or "Space opens this row's worst instance in Solve."
         self.results.show(reports.summary_table(sweep, statistic), hints=hint)
@@ -156,7 +156,7 @@ class SweepView(View[Sweeping]):
         if not state.sweep:
             return None
         figures = [self.plots[name].figure for name in MAIN]
-        return replace(reports.report(state.sweep, self.form.statistic), figures=figures)
+        return replace(reports.report(state.sweep, self.session.state.statistic), figures=figures)
 
     def inspect_worst(self) -> bool:
         """Open the worst instance of the table's row, if it has one."""
@@ -176,5 +176,5 @@ class SweepView(View[Sweeping]):
 
     def _plot(self, sweep: "Sweep", quantity: str) -> Plot:
         """The curves, with a cursor at the table's row."""
-        plot = curves(sweep, quantity, self.form.statistic)
+        plot = curves(sweep, quantity, self.session.state.statistic)
         return replace(plot, cursor=self._row(sweep)[sweep.plan.axes[0].name]) if sweep.plan.axes else plot

@@ -95,9 +95,9 @@ class View(Widget, Generic[State]):
     def footnote(self, form: str) -> str:
         return ""
 
-    def apply(self, name: str, text: str) -> None:
+    def apply(self, field: Field, text: str) -> None:
         """Take a field's new text, or raise `EngineError`."""
-        forms.apply(self.session, name, text)
+        self.session.state = field.edit(self.session.state, text)
 
     def compose(self) -> ComposeResult:
         yield self.sidebar
@@ -194,9 +194,9 @@ class View(Widget, Generic[State]):
         if not self.sidebar.has_focus_within:
             self.sidebar.scroll_home(animate=False)
 
-    def _apply(self, name: str, text: str, typing: bool) -> None:
-        self.apply(name, text)
-        self._edited = self._edited if self.error else name  # an error stays with the field that caused it
+    def _apply(self, field: Field, text: str, typing: bool) -> None:
+        self.apply(field, text)
+        self._edited = self._edited if self.error else field.name  # an error stays with its cause
         self.sync(TYPING_SECONDS if typing else 0.0)
 
     def _take(self, state: State) -> None:

@@ -1,26 +1,32 @@
 """One field of a form: how it looks, and what an arrow key or a click on its slider makes of it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from engine.errors import SettingError
-from engine.settings import Setting, spell
+from engine.settings import Setting, Value, spell
 from isingtui.figures.inks import COOL, GUIDE, RED, Ink, Look
+from isingtui.state import State
 from isingtui.tables import printable
 
 TAB_STOPS = (10, 15)
 VALUE_WIDTH = 5
+
+Edit = Callable[[State, str], State]
+"""The state with a field's new text taken in. Raises `EngineError` to reject it."""
 
 
 @dataclass(frozen=True)
 class Field:
     name: str
     setting: Setting
-    text: str
+    value: Value
+    edit: Edit = field(compare=False)
     label: str = ""
     shown: str = ""
     """What stands in place of `text`, such as a file's name in place of its path."""
@@ -28,6 +34,10 @@ class Field:
     """Among long labels, its value lines up with theirs."""
     ink: Ink | None = None
     """Makes it a tick box in this ink. Tick boxes share lines."""
+
+    @property
+    def text(self) -> str:
+        return "" if self.value is None else spell(self.value)
 
     @property
     def typed(self) -> bool:
@@ -49,7 +59,7 @@ class Field:
         """The text after `steps` presses of the right arrow, or None if it cannot move."""
         setting = self.setting
         if setting.kind is bool:
-            return spell(not setting.check(self.text))
+            return spell(not self.value)
         if setting.choices:
             choices = ("",) * setting.optional + setting.choices
             place = choices.index(self.text) if self.text in choices else 0
@@ -100,8 +110,7 @@ class Field:
         )
 
     def _number(self) -> float | None:
-        value = self.setting.check(self.text) if self.setting.numeric else None
-        return value if isinstance(value, int | float) else None
+        return self.value if self.setting.numeric and isinstance(self.value, int | float) else None
 
     def _accepted(self, value: float) -> str | None:
         about = self.setting.about

@@ -14,8 +14,8 @@ from engine.errors import EngineError
 from isingtui.widgets.fields import Field
 from isingtui.widgets.panel import Key, Panel
 
-Apply = Callable[[str, str, bool], None]
-"""Takes a field's name, its new text, and whether more is being typed. Raises `EngineError` to reject it."""
+Apply = Callable[[Field, str, bool], None]
+"""Takes a field, its new text, and whether more is being typed. Raises `EngineError` to reject it."""
 
 
 class Place(NamedTuple):
@@ -197,7 +197,7 @@ class Form(Panel):
 
     def _change(self, field: Field, text: str, typing: bool = False) -> None:
         try:
-            self._apply(field.name, text, typing)
+            self._apply(field, text, typing)
             self.complaint = ""
         except EngineError as error:
             self.complaint = str(error)

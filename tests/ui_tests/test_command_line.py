@@ -149,13 +149,13 @@ def test_mixing():
     found = document("mixing", "chain", "n=8", "periodic=true", "beta=0.3")
     assert found["norm"] == pytest.approx(0.537049566998)
     assert found["gap"] == pytest.approx(found["gap_bound"]) == pytest.approx(0.057868804125)
-    assert found["critical_beta"] is None
+    assert found["dobrushin_beta"] is None
     assert document("mixing", "curie-weiss", "n=1000", "beta=2")["log_gap"] == pytest.approx(
         -334.668642997386
     )
     # On a torus each of the four influences is ½ tanh 2β.
-    critical = f"reaches 1 at β = {math.atanh(0.5) / 2:.4g}"
-    assert critical in isingtui("mixing", "lattice", "periodic=true").stdout
+    crossing = f"reaches 1 at β = {math.atanh(0.5) / 2:.4g}"
+    assert crossing in isingtui("mixing", "lattice", "periodic=true").stdout
 
 
 def test_convert_keeps_z_and_says_how_it_read():

@@ -95,7 +95,7 @@ async def test_nothing_crashes_goes_stale_or_piles_up(view, monkeypatch):
         screen.session.adopt("chain", {"n": 5, "beta": 0.25})
         screen.action_view(0)
         await explorer.settle()
-        assert explorer.state.request == screen.session.request(screen.solve.methods)
+        assert explorer.state.request == screen.session.state.request(screen.solve.methods)
         assert set(screen.solve.methods) <= set(explorer.state.comparison.results)
         stop_all(10)
         await explorer.until(

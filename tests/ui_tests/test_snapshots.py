@@ -26,7 +26,8 @@ async def test_view(view, size, snapshot):
     async with exploring("lattice", size, **MODEL) as explorer:
         screen = explorer.explorer
         screen.mixing.paused = True
-        screen.sweep.form.apply("instances", "5")
-        screen.sweep.form.apply("beta values", "0.1:0.8:8")
+        fields = {field.name: field for field in screen.sweep.fields("Sweep")}
+        screen.sweep.apply(fields["instances"], "5")
+        screen.sweep.apply(fields["beta values"], "0.1:0.8:8")
         await explorer.press(str(screen.views.index(getattr(screen, view)) + 1))
         assert "\n".join(line.rstrip() for line in explorer.text.splitlines()) == snapshot

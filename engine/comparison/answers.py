@@ -1,0 +1,57 @@
+"""What the methods answered, and how far each is from the reference."""
+
+from copy import copy
+from dataclasses import dataclass, field
+
+from engine.methods import METHODS
+from engine.result import NO_ERRORS, Errors, Explanation, Result, errors, noise_floor
+
+
+@dataclass
+class Comparison:
+    results: dict[str, Result] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+    """Why each method that did not answer refused, and the way out."""
+    reference: str | None = None
+    twins: tuple[str, ...] = ()
+    """The methods whose result is the reference's own, as that of `auto` can be."""
+    bounds: list[Result] = field(default_factory=list)
+    """Runs made only to complete the bracket."""
+    explanations: dict[str, Explanation] = field(default_factory=dict)
+
+    def snapshot(self) -> "Comparison":
+        """A copy that further answers do not change."""
+        return Comparison(**{name: copy(value) for name, value in vars(self).items()})
+
+    @property
+    def truth(self) -> Result | None:
+        """The reference's result, once there is one. `errors` knows how far it can be trusted."""
+        return self.results.get(self.reference) if self.reference else None
+
+    @property
+    def exact(self) -> bool:
+        """Whether the reference's result is the exact answer."""
+        truth = self.truth
+        return truth is not None and truth.converged and METHODS[str(self.reference)].exact
+
+    def is_reference(self, method: str) -> bool:
+        return method == self.reference or method in self.twins
+
+    def errors(self, method: str) -> Errors:
+        """How far a method is from the reference. Only the exact answer is compared with itself."""
+        truth = self.truth
+        if truth is None or (self.is_reference(method) and not self.exact):
+            return NO_ERRORS
+        return errors(self.results[method], truth)
+
+    def noise_floor(self) -> Errors:
+        truth = self.truth
+        return NO_ERRORS if truth is None or self.exact else noise_floor(truth)
+
+    def bracket(self) -> tuple[float | None, float | None]:
+        """The proven bounds on log Z. An estimator's bound holds only at its confidence, and is left out."""
+        runs = [r for r in (*self.results.values(), *self.bounds) if METHODS[r.method].bounding]
+        lower, upper = (
+            [r.log_z for r in runs if r.bound == side and r.log_z is not None] for side in ("lower", "upper")
+        )
+        return max(lower, default=None), min(upper, default=None)

@@ -1,0 +1,106 @@
+"""All that the user has chosen in the explorer, as checked values.
+
+Text is checked once, on its way in. What is rejected raises `SettingError`, and never enters a state.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from engine.experiments.axes import Axis
+from engine.experiments.plan import Plan
+from engine.experiments.presets import DEFAULT_METHODS
+from engine.methods import METHODS, own_values
+from engine.request import REFERENCES, Request, Shared, model_settings, usable_settings
+from engine.settings import Setting, Value
+
+if TYPE_CHECKING:
+    from isingtui.figures.sweep import Statistic
+
+USUAL_AXIS = Axis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
+
+
+@dataclass(frozen=True)
+class State:
+    source: str = "gaussian"
+    models: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
+    """Each source keeps its own values, since each has its own defaults. A clamp stays as it was typed, since
+    its meaning depends on the model."""
+    solvers: Mapping[str, Value] = field(default_factory=dict)
+    methods: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The methods ticked in each view, by the name of its command, once they have been changed."""
+    axes: tuple[Axis, ...] = (USUAL_AXIS,)
+    instances: int | None = None
+    statistic: "Statistic" = "auto"
+    scheduler: str | None = None
+
+    @property
+    def model_settings(self) -> dict[str, Setting]:
+        return {**model_settings(self.source).declared(), "clamp": Shared.declared()["clamp"]}
+
+    def setting(self, name: str) -> Setting:
+        return usable_settings(self.source, METHODS)[name]
+
+    def value(self, name: str, default: Value = None, methods: Iterable[str] = ()) -> Value:
+        """A setting's value. That of `method.name` is the one that the method gets among these `methods`."""
+        method, _, plain = name.rpartition(".")
+        if method:
+            return own_values(method, self.solvers, list(methods), self._references).get(plain, default)
+        home = self.models.get(self.source, {}) if name in self.model_settings else self.solvers
+        return home.get(name, default)
+
+    def with_value(self, name: str, given: object) -> "State":
+        value = self.setting(name).check(given)
+        if name in self.model_settings:
+            own = {**self.models.get(self.source, {}), name: value}
+            return replace(self, models={**self.models, self.source: own})
+        solvers = {**self.solvers, name: value}
+        if value is None and "." not in name:  # each method goes back to its own default
+            del solvers[name]
+        return replace(self, solvers=solvers)
+
+    def with_model(self, source: str, values: Mapping[str, object], whole: bool = True) -> "State":
+        """Switched to a model with these settings. If `whole`, all others go back to their defaults."""
+        solvers = {} if whole else self.solvers
+        state = replace(self, source=source, models={**self.models, source: {}}, solvers=solvers)
+        for name, value in values.items():
+            state = state.with_value(name, value)
+        return state
+
+    def with_methods(self, command: str, methods: Iterable[str]) -> "State":
+        return replace(self, methods={**self.methods, command: tuple(dict.fromkeys(methods))})
+
+    def with_plan(self, plan: Plan) -> "State":
+        state = self.with_model(plan.source, plan.fixed).with_methods("sweep", plan.methods)
+        return replace(state, axes=plan.axes, instances=plan.instances)
+
+    def values(self, methods: Iterable[str] = ()) -> dict[str, Value]:
+        """The settings that apply to this model under these methods."""
+        chosen = list(methods)
+        usable = usable_settings(self.source, [*chosen, *self._references] if chosen else ())
+        own = self.model_settings
+        solvers = {name: value for name, value in self.solvers.items() if name in usable and name not in own}
+        return {**self.models.get(self.source, {}), **solvers}
+
+    def request(self, methods: Iterable[str] = ()) -> Request:
+        chosen = list(methods)
+        return Request.parse(self.source, self.values(chosen), chosen)
+
+    @property
+    def swept_methods(self) -> tuple[str, ...]:
+        return self.methods.get("sweep", DEFAULT_METHODS)
+
+    @property
+    def usable_axes(self) -> tuple[Axis, ...]:
+        """The swept settings that the present model and methods have."""
+        usable = usable_settings(self.source, self.swept_methods)
+        return tuple(axis for axis in self.axes if axis.name in usable) or (USUAL_AXIS,)
+
+    def plan(self) -> Plan:
+        axes, values = dict(self.usable_axes), self.values(self.swept_methods)
+        fixed = {name: value for name, value in values.items() if name not in (*axes, "instance")}
+        return Plan.parse(self.source, {**axes, **fixed}, self.swept_methods, self.instances)
+
+    @property
+    def _references(self) -> tuple[str, ...]:
+        return REFERENCES[str(self.solvers.get("reference", "auto"))]
