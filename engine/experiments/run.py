@@ -20,9 +20,8 @@ from engine.experiments.work import Work
 from engine.families import FAMILIES
 from engine.model import IsingModel
 from engine.progress import Job
+from engine.request import GIVEN_MODEL
 
-GIVEN_MODEL = "<model>"
-"""The source of a plan whose model was passed as an object."""
 _WATCH_SECONDS = 0.05
 
 

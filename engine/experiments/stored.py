@@ -18,8 +18,10 @@ from engine.experiments.runfile import PAGE_INSTANCES, RunFile
 from engine.experiments.tally import STATISTICS, Summary, Tally
 from engine.experiments.work import Work
 from engine.families import FAMILIES
+from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.progress import Job
+from engine.request import usable_settings
 from engine.settings import Value, spell
 
 CHECKED_MODELS = 64
@@ -124,7 +126,7 @@ def catch_up(tally: Tally, file: RunFile) -> Iterator[float]:
 
 def require_same_run(file: RunFile, work: Work, job: Job) -> None:
     """Refuse to add rows that would not belong with the stored ones."""
-    if difference := next(_differences(_header_in(file), _header_of(work)), None):
+    if difference := next(_differences(_with_budgets_shared(file), _header_of(work)), None):
         raise FileError(
             f"{file.path} holds a different sweep: {difference}. "
             "Choose another --out, or repeat that run's settings to resume it."
@@ -141,6 +143,19 @@ def require_same_run(file: RunFile, work: Work, job: Job) -> None:
                 )
         if time.monotonic() > deadline:
             break
+
+
+def _with_budgets_shared(file: RunFile) -> _Header:
+    """The header, with each plain budget shared out as here. Runs of release 0.1 gave it to every method."""
+    stored, plan = _header_in(file), plan_in(file)
+    given, usable = {*stored.fixed, *stored.axes}, usable_settings(plan.source, METHODS)
+    first, last = (_effective(plan, point) for point in (0, -1))
+    shared = {
+        name: (first[name], last[name])
+        for name in first
+        if usable[name].budget and usable[name].name in given
+    }
+    return msgspec.structs.replace(stored, effective=stored.effective | shared)
 
 
 def _header_in(file: RunFile) -> _Header:
