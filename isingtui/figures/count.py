@@ -21,7 +21,7 @@ def estimates(request: Request, comparison: Comparison, partial: Mapping[str, Re
     traced = {method: result for method, result in results.items() if result.history}
     centre = comparison.truth or next(iter(traced.values()), None)
     zero = (centre and centre.log_z) or 0.0
-    exact = comparison.truth is not None and comparison.reference == "exact"
+    exact = comparison.exact
     series = []
     for method, result in traced.items():
         work, log_z, low, high = (floats(column) for column in zip(*result.history, strict=True))
