@@ -54,9 +54,9 @@ def suggestion(wrong: str, known: Iterable[str], otherwise: str = "") -> str:
     names = {name.lower().strip("-="): name for name in known}
     word = wrong.lower().strip("-=")
     nearest = (
-        get_close_matches(word, names, n=1, cutoff=SIMILARITY)
+        [name for name in names if len(word) >= SHORTEST_ABBREVIATION and name.startswith(word)]
+        or get_close_matches(word, names, n=1, cutoff=SIMILARITY)
         or [name for name in names if sorted(name) == sorted(word)]
-        or [name for name in names if len(word) >= SHORTEST_ABBREVIATION and name.startswith(word)]
     )
     if nearest:
         return f"Did you mean {names[nearest[0]]}?"

@@ -133,7 +133,13 @@ class Survey:
         for point in self._refined(points):
             if below and point.norm > 1 + 1e-9:  # a norm that only tends to 1 rounds to it
                 return float(
-                    brentq(lambda beta: self.condition(beta).norm - 1, below.beta, point.beta, rtol=1e-7)
+                    brentq(
+                        lambda beta: self.condition(beta).norm - 1,
+                        below.beta,
+                        point.beta,
+                        xtol=1e-300,
+                        rtol=1e-7,
+                    )
                 )
             below = point if point.satisfied else below
         return None

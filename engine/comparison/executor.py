@@ -124,7 +124,9 @@ class _Execution:
         comparison = self._comparison
         if self._flying and isinstance(news, Result | Exception):
             self._flying.pop(task, None)
-        for name in [name for name, own in self._plan.tasks.items() if own == task]:
+        for name, own in self._plan.tasks.items():
+            if own != task:
+                continue
             if isinstance(news, Result):
                 comparison.results[name] = news if name == task.method else auto.noted(news)
             elif isinstance(news, Explanation):

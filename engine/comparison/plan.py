@@ -1,6 +1,5 @@
 """What a comparison runs, with which settings, and what it is measured against."""
 
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,7 +29,7 @@ class Policy(NamedTuple):
     quick_seconds: float | None = None
     """With a forecast: only fixed points and exact answers under this run in turn, and have their stability
     explained. The others run side by side."""
-    max_seconds: float = math.inf
+    max_seconds: float | None = None
     """With a forecast: a method that would take longer is held back."""
 
 
@@ -62,8 +61,10 @@ class ComparisonPlan:
     @property
     def held(self) -> dict[str, float]:
         """The forecast, in seconds, of each method that is too slow to be run."""
-        seconds = {name: cost.seconds for name, task in self.tasks.items() if (cost := self.costs.get(task))}
-        return {name: forecast for name, forecast in seconds.items() if forecast > self.policy.max_seconds}
+        if (limit := self.policy.max_seconds) is None:
+            return {}
+        seconds = {name: self.costs[task].seconds for name, task in self.tasks.items()}
+        return {name: forecast for name, forecast in seconds.items() if forecast > limit}
 
     def in_turn(self, task: Task) -> bool:
         """Whether it runs on the caller's thread, and not beside others on one of its own."""

@@ -21,7 +21,7 @@ MARGIN = 40.0
 
 def has_rigid_terms(model: IsingModel) -> bool:
     # The norms come first, since they are quick and take no memory.
-    if model.weights @ model.weights + model.fields @ model.fields <= ROUNDING_MATTERS**2:
+    if model.weights.dot(model.weights) + model.fields.dot(model.fields) <= ROUNDING_MATTERS**2:
         return False
     return bool(max(np.abs(model.weights).max(initial=0.0), np.abs(model.fields).max()) > ROUNDING_MATTERS)
 

@@ -56,14 +56,12 @@ class MeanField(Scheme):
             return response.NOT_CHEAP
         deviations = np.sqrt(1.0 - state * state)
         on_edges, diagonal = self.field_slopes(state)
-        edges = self.model.edges
-        matrix = edges.dense(-on_edges * deviations.take(edges.first) * deviations.take(edges.second))
+        matrix = np.zeros((self.size, self.size))
+        _fill_scaled(*self.model.edges[1:], -on_edges, deviations, matrix)
         matrix.ravel()[:: self.size + 1] = 1.0 - diagonal
         if (inverse := response.invert(matrix, job)) is None:
             return response.SINGULAR
-        for rows in response.bands(self.size, job):
-            inverse[rows] *= deviations[rows, None] * deviations
-        return response.correlations_of(inverse, self.model.edges, full, job)
+        return response.correlations_of(inverse, self.model.edges, full, job, deviations)
 
     def field_slopes(self, means: Floats) -> tuple[Floats, Floats | float]:
         """A, the slope of each spin's field in each mean: A_ij on the edges, and v_i A_ii."""
@@ -74,6 +72,14 @@ def lower_bound(model: IsingModel, means: Floats) -> float:
     """The energy at these means plus the spins' entropies, rounded down."""
     terms, magnitude = _free_energy_terms(*model.edges[1:], model.weights, model.fields, means)
     return float(terms.sum()) - 4 * EPSILON * magnitude
+
+
+@kernel
+def _fill_scaled(first: Indices, second: Indices, values: Floats, deviations: Floats, matrix: Floats) -> None:
+    """D V D, for the symmetric V with these values on its edges."""
+    for edge in range(len(values)):
+        i, j = first[edge], second[edge]
+        matrix[i, j] = matrix[j, i] = values[edge] * deviations[i] * deviations[j]
 
 
 @kernel

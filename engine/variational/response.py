@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetri
 
 from engine.arrays import Floats
+from engine.compiled import kernel
 from engine.edges import Edges
 from engine.errors import SizeError
 from engine.progress import Cost, Job
@@ -54,13 +55,21 @@ def bands(n: int, job: Job) -> Iterator[slice]:
         yield slice(top, top + ONE_SLICE)
 
 
-def correlations_of(matrix: Floats, edges: Edges, full: bool, job: Job) -> Correlations:
-    """χ from a matrix that is symmetric at a fixed point, up to rounding."""
-    chi = np.empty(matrix.shape)
+def correlations_of(
+    matrix: Floats, edges: Edges, full: bool, job: Job, scales: Floats | None = None
+) -> Correlations:
+    """χ_ij = scales_i matrix_ij scales_j. At a fixed point the matrix is symmetric, up to rounding."""
+    chi, scales = np.empty(matrix.shape), np.ones(edges.n) if scales is None else scales
     for rows in bands(edges.n, job):
-        band = np.add(matrix[rows], matrix.T[rows], chi[rows])
-        band *= 0.5
+        _symmetrise(matrix, scales, rows.start, min(rows.stop, edges.n), chi)
     return Correlations(chi if full else None, chi[edges.first, edges.second])
+
+
+@kernel
+def _symmetrise(matrix: Floats, scales: Floats, top: int, bottom: int, chi: Floats) -> None:
+    for i in range(top, bottom):
+        for j in range(len(scales)):
+            chi[i, j] = 0.5 * (matrix[i, j] + matrix[j, i]) * (scales[i] * scales[j])
 
 
 def invert(matrix: Floats, job: Job) -> Floats | None:

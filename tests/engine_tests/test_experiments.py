@@ -85,6 +85,7 @@ def test_summaries_are_numpys_statistics_of_the_instances(in_memory, monkeypatch
         for measure in summary.MEASURES:
             values = [one[measure] for one in own if one[measure] is not None]
             expected = [np.mean(values), np.std(values, ddof=1), *np.quantile(values, [0.5, 0.25, 0.75])]
+            expected.append(len(values))
             assert [row[f"{measure}_{name}"] for name in tally.STATISTICS] == pytest.approx(expected)
 
 
@@ -182,7 +183,10 @@ def test_refusals_are_counted_and_the_rest_goes_on():
     )
     assert [(row["instances"], row["failed"]) for row in sweep.rows] == [(2, 0), (2, 0), (0, 2), (2, 0)]
     assert (sweep.rows[3]["rms_means_mean"], sweep.rows[3]["reference"]) == (None, None)
-    assert sorted(reason.split(":")[0] for reason in sweep.failures) == ["bp", "exact"]
+    assert sorted(reason.split(":")[0] for reason in sweep.failures) == [
+        "The reference, exact, refused",
+        "exact",
+    ]
     assert list(sweep.failures.values()) == [2, 2]
 
 

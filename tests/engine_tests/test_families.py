@@ -49,7 +49,6 @@ def test_raising_the_density_only_adds_edges():
         (4, 2, False, 24),
         (4, 2, True, 32),
         (3, 3, True, 81),
-        (2, 2, True, 4),
         (1, 3, True, 0),
         (5, 1, False, 4),
     ],
@@ -58,6 +57,25 @@ def test_lattices(side, dimensions, periodic, edges):
     model = engine.generate("lattice", side=side, dimensions=dimensions, periodic=periodic, bonds="antiferro")
     assert (model.n, model.edges.size) == (side**dimensions, edges)
     assert (model.weights == -0.4).all()
+
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+@pytest.mark.parametrize(("bonds", "w"), [("ferro", 0.4), ("antiferro", -0.4)])
+def test_the_smallest_rings_follow_the_transfer_matrix(n, bonds, w):
+    ring = engine.generate("chain", n=n, periodic=True, bonds=bonds)
+    assert brute_force(ring).log_z == pytest.approx(np.log((2 * np.cosh(w)) ** n + (2 * np.sinh(w)) ** n))
+
+
+def test_the_smallest_tori_have_all_their_bonds():
+    def torus(side, **settings):
+        return engine.generate("lattice", side=side, periodic=True, beta=1, **settings)
+
+    assert brute_force(torus(2)).log_z == pytest.approx(np.log(12 + 4 * np.cosh(8)))
+    assert brute_force(torus(1, dimensions=3)).log_z == pytest.approx(np.log(2) + 3)
+    assert torus(2, dimensions=3).weights.tolist() == [2] * 12
+    signed = torus(2, dimensions=9, bonds="signed")  # half the pairs' bonds cancel
+    assert (set(signed.weights), signed.edges.size) == ({-2, 2}, pytest.approx(9 * 2**7, rel=0.1))
+    assert torus(2, dimensions=9, bonds="gaussian").weights.var() == pytest.approx(2, rel=0.1)
 
 
 def test_the_critical_torus_has_its_published_log_z():

@@ -4,6 +4,7 @@ import threading
 import numpy as np
 import pytest
 from scipy.linalg import svdvals
+from scipy.optimize import brentq
 from scipy.sparse import block_diag
 
 import engine
@@ -172,6 +173,15 @@ def test_the_scan_is_the_norm_at_each_beta():
 def test_where_the_condition_fails(source, values, beta):
     survey = survey_of(source, **values)
     assert survey.crossing(tuple(survey.scan())) == (beta and pytest.approx(beta, rel=1e-5))
+
+
+@pytest.mark.parametrize("scale", [1, 30, 3000])
+def test_a_failure_between_two_scanned_points_is_found(scale):
+    """A field that outweighs a spin's couplings shields it at large β, so the norm rises and falls again."""
+    star = IsingModel.from_edges(41, [0] * 40, range(1, 41), [1] * 40, [45] + [1.5] * 40).scaled(scale)
+    survey = Survey(Request.parse("star.npz", {}), star, Job())
+    first = brentq(lambda beta: math.sqrt(40) * (math.tanh(2.5 * beta) - math.tanh(beta / 2)) / 2 - 1, 0, 0.5)
+    assert survey.crossing(tuple(survey.scan())) == pytest.approx(first / scale, rel=1e-5)
 
 
 @pytest.mark.parametrize("work", [engine.dobrushin, engine.spectral_gap])

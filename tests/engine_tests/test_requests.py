@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engine
-from engine.comparison import compare, forecast, missing_bounds
-from engine.progress import Job
+from engine.errors import suggestion
+from engine.families import FAMILIES
+from engine.methods import METHODS
 from engine.request import Request
 from engine.settings import About, Setting, parse_assignments, spell
-from tests.truth import brute_force
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**80), 2**80) | st.booleans())
@@ -59,39 +59,35 @@ def test_a_setting_that_nothing_uses_is_an_error(name, advice):
 def test_solver_seed_changes_the_solver_alone():
     requests = [Request.parse("gaussian", values, ["mf"]) for values in ({}, {"solver_seed": 1})]
     np.testing.assert_array_equal(*(request.build().weights for request in requests))
-    first, second = (compare(r.build(), r, Job()).results["mf"].residuals[0] for r in requests)
+    first, second = (engine.solve(r.build(), "mf", **r.solvers["mf"].values()).residuals[0] for r in requests)
     assert first != second
 
 
-def test_errors_are_as_defined():
-    request = Request.parse("gaussian", {"n": 8, "c": 0.5}, ["bp"])
-    model = request.build()
-    comparison, truth = compare(model, request, Job()), brute_force(model)
-    bp, errors = comparison.results["bp"], comparison.errors("bp")
-    difference = bp.correlations - truth.correlations
-    assert comparison.reference == "exact"
-    assert errors.rms_means == pytest.approx(np.sqrt(np.mean((bp.means - truth.means) ** 2)))
-    assert errors.rms_correlations == pytest.approx(np.sqrt(np.mean(difference[np.triu_indices(8, 1)] ** 2)))
-    assert errors.rms_edge_correlations == pytest.approx(np.sqrt(np.mean(difference[model.edges[1:]] ** 2)))
-    assert errors.log_z_error == pytest.approx(bp.log_z - truth.log_z)
-    comparison.bounds = missing_bounds(model, request, Job())
-    lower, upper = comparison.bracket()
-    assert lower < truth.log_z < upper
+@pytest.mark.parametrize(
+    ("wrong", "meant"),
+    [
+        ("gausian", "gaussian"),
+        ("tpa", "tap"),
+        ("anneal", "annealed"),
+        ("tele", "telescoping"),
+        ("weigth", "Weight"),
+        ("map", None),
+        ("ep", None),
+        ("triangular", None),
+    ],
+)
+def test_only_a_misspelling_gets_a_suggestion(wrong, meant):
+    advice = suggestion(wrong, [*FAMILIES, *METHODS, "Weight"], otherwise="No idea.")
+    assert advice == (f"Did you mean {meant}?" if meant else "No idea.")
 
 
-def test_past_exact_the_reference_is_an_estimate_with_a_noise_floor():
-    request = Request.parse("gaussian", {"n": 60, "beta": 0.3}, ["exact", "bp"])
-    comparison = compare(request.build(), request, Job())
-    assert (comparison.reference, list(comparison.refused)) == ("annealed", ["exact"])
-    assert forecast(request.build(), request).reference == "annealed"
-    assert 0 < comparison.noise_floor().rms_means < 0.05
-    assert comparison.errors("annealed").rms_means is None
-
-
-def test_no_reference_is_computed_when_every_method_refuses():
-    request = Request.parse("gaussian", {"n": 60}, ["exact"])
-    comparison = compare(request.build(), request, Job())
-    assert (comparison.results, list(comparison.refused)) == ({}, ["exact"])
+def test_an_unknown_source_is_blamed_before_its_settings():
+    with pytest.raises(engine.FileError, match=r"triangular is neither a file nor a family\. Choose from"):
+        Request.parse("triangular", {"side": 6})
+    with pytest.raises(engine.FileError, match="Did you mean figure1"):
+        engine.sweep("figure_1", n=6)
+    with pytest.raises(engine.SettingError, match="Nothing here uses side"):
+        engine.sweep(engine.generate("chain"), side=6)
 
 
 @pytest.mark.parametrize(

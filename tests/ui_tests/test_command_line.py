@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +86,9 @@ def test_a_run_that_does_not_converge_says_so_and_succeeds():
         ("solve gaussian beta=0.1,0.2", "must be a number"),
         ("solve gausian", "Did you mean gaussian"),
         ("solve gaussian --methods bpp", "Did you mean bp"),
+        ("solve gaussian --methods map", "Choose from: auto"),
+        ("solve triangular side=6", "neither a file nor a family"),
+        ("triangular side=6", "neither a command, a family nor a file"),
         ("solve gaussian --workers 0", "workers must be"),
         ("solve gaussian --export no/such/x.png", "no folder"),
         ("solve", "Name a model"),
@@ -233,3 +237,27 @@ def test_output_to_an_ascii_terminal_has_no_escapes():
     assert "RMS X" in printed
     assert "\\u" not in printed
     assert "?" not in printed
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", ["list", "list --json", "--help"])
+def test_output_that_cannot_be_written_ends_without_a_traceback(words):
+    def ending(stdout):
+        done = subprocess.run(
+            [sys.executable, "-m", "isingtui", *words.split()], stdout=stdout, stderr=subprocess.PIPE
+        )
+        return done.returncode, done.stderr.decode()
+
+    with Path("/dev/full").open("w") as full:
+        assert ending(full) == (2, "Error: Cannot write the output: No space left on device.\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert ending(writer) == (1, "")
+    os.close(writer)
+
+
+def test_an_image_does_not_depend_on_how_matplotlib_is_set_up(tmp_path):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\nfont.family: no such font\n")
+    done = process("mixing", "chain", "n=3", "--export", "a.svg", MPLBACKEND="no such backend")
+    assert (done.returncode, done.stderr) == (0, b"Wrote a.svg\n")
+    assert "Dobrushin's condition</text>" in (tmp_path / "a.svg").read_text()

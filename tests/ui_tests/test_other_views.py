@@ -4,6 +4,10 @@ import pytest
 
 import engine
 from engine.experiments.runs import read_run, recent_runs
+from engine.families import FAMILIES
+from engine.methods import METHODS
+from isingtui.state import State
+from isingtui.views.plan_form import plan_fields
 from tests.ui_tests.driving import exploring
 
 
@@ -153,3 +157,11 @@ async def test_points_with_unconverged_runs_are_marked():
         shares = [row["converged_fraction"] for row in explorer.state.sweep.rows if row["method"] == "mf"]
         marks = explorer.explorer.sweep.plots["rms_means"].figure.series[0].unconverged
         assert marks.tolist() == [share < 1 for share in shares]
+
+
+@pytest.mark.parametrize("source", FAMILIES)
+def test_every_setting_on_offer_can_become_an_axis(source):
+    state = State(source).with_methods("sweep", METHODS)
+    picker = next(field for field in plan_fields(state) if field.name == "x axis")
+    for name in picker.setting.choices:
+        assert picker.edit(state, name).plan().axes[0].name == name

@@ -8,6 +8,7 @@ import engine
 from isingtui.app import IsingApp
 from isingtui.dialogs.question import QuestionDialog
 from isingtui.keys import COMMANDS
+from tests.stand_ins import counted
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
 from tests.ui_tests.driving import exploring
@@ -184,3 +185,25 @@ async def test_lists_page_and_survive_having_no_room():
         await explorer.pilot.resize_terminal(3, 2)
         await explorer.press("e", "pageup", "escape", "ctrl+p", "pagedown", "escape")
         assert explorer.app.screen is explorer.explorer
+
+
+async def test_any_spelling_that_the_command_line_takes_works_in_the_explorer():
+    async with exploring("chain", n="4.0", reference="Exact", instance="1e3", periodic="Yes") as explorer:
+        await explorer.press("n")
+        assert (explorer.state.request.model.instance, explorer.state.comparison.reference) == (1001, "exact")
+        await explorer.go_to("reference")
+        await explorer.press("right")
+        assert explorer.state.comparison.reference == "mf"
+
+
+async def test_the_form_shows_the_budget_that_each_method_gets():
+    async with exploring(n=4, max_work="1e8") as explorer:
+        shown = {field.name: field.text for field in explorer.explorer.solve.fields("Solvers")}
+        assert (shown["exact.max_work"], shown["annealed.max_work"]) == ("1e12", "1e8")
+
+
+async def test_stability_is_explained_with_no_second_run(monkeypatch):
+    runs = counted(monkeypatch, "mf")
+    async with exploring(n=4) as explorer:
+        assert "the error shrinks" in explorer.text
+        assert len(runs) == 1

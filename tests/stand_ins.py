@@ -1,0 +1,42 @@
+"""Stand-ins for a method's runs, so that comparisons meet every sort of result on demand."""
+
+import numpy as np
+
+from engine.methods import METHODS
+from engine.progress import Cost
+from engine.result import Result
+
+
+def starved(model, settings, job):
+    """An estimator that ran out of work: a lower bound, and means with no error bars."""
+    means = np.full(model.n, 0.25)
+    return Result(log_z=1.4999, bound="lower", means=means, converged=False, notes=("Out of work.",))
+
+
+def rough(model, settings, job):
+    """Not converged, but with an error bar that holds on log Z."""
+    return Result(log_z=3.0, log_z_stderr=0.5, means=np.full(model.n, 0.25), converged=False)
+
+
+def raising(error):
+    def solve(model, settings, job):
+        raise error
+
+    return solve
+
+
+def stand_in(monkeypatch, method, solve):
+    monkeypatch.setattr(METHODS[method].implementation, "solve", solve)
+    monkeypatch.setattr(METHODS[method].implementation, "cost", lambda model, settings: Cost(0.001))
+
+
+def counted(monkeypatch, method):
+    """A list that gains the settings of each run of the method."""
+    runs, solve = [], METHODS[method].implementation.solve
+
+    def counting(model, settings, job):
+        runs.append(settings)
+        return solve(model, settings, job)
+
+    monkeypatch.setattr(METHODS[method].implementation, "solve", counting)
+    return runs
