@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from engine.methods import METHODS
 from engine.result import NO_ERRORS, Errors, Explanation, Result, errors, noise_floor
 
+OF_REFERENCE = "The reference"
+"""Starts a reason that holds for all the methods of a comparison."""
+
 
 @dataclass
 class Comparison:
@@ -13,6 +16,8 @@ class Comparison:
     refused: dict[str, str] = field(default_factory=dict)
     """Why each method that did not answer refused, and the way out."""
     reference: str | None = None
+    candidates: tuple[str, ...] = ()
+    """The methods that were to be tried as the reference, in turn."""
     twins: tuple[str, ...] = ()
     """The methods whose result is the reference's own, as that of `auto` can be."""
     bounds: list[Result] = field(default_factory=list)
@@ -33,6 +38,13 @@ class Comparison:
         """Whether the reference's result is the exact answer."""
         truth = self.truth
         return truth is not None and truth.converged and METHODS[str(self.reference)].exact
+
+    @property
+    def reference_refusal(self) -> str:
+        """Why there is no reference, if that is because every candidate refused."""
+        if self.reference or not self.candidates or (last := self.candidates[-1]) not in self.refused:
+            return ""
+        return f"{OF_REFERENCE}, {last}, refused: {self.refused[last]}"
 
     def is_reference(self, method: str) -> bool:
         return method == self.reference or method in self.twins

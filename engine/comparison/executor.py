@@ -51,6 +51,7 @@ class _Execution:
 
     def events(self) -> Generator[Event, None, None]:
         plan, comparison = self._plan, self._comparison
+        comparison.candidates = plan.request.references
         try:
             while True:
                 comparison.reference, comparison.twins = plan.reference, plan.twins()

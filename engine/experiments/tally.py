@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Integers
+from engine.comparison.answers import OF_REFERENCE
 from engine.experiments.plan import Plan
 from engine.experiments.records import FIGURES, FIRST_FIGURE, Record
-from engine.experiments.work import OF_REFERENCE
 from engine.methods import METHODS
 
 STATISTICS = ("mean", "std", "median", "q1", "q3", "count")

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from engine.comparison import Comparison, Policy, execute, plan_comparison
+from engine.comparison.answers import OF_REFERENCE
 from engine.comparison.plan import ALWAYS_CHEAP_SPINS
 from engine.errors import CancelledError, EngineError, SizeError
 from engine.experiments.plan import Plan, at_instance
@@ -19,8 +20,6 @@ from engine.progress import Cost, Job
 from engine.request import Request
 from engine.result import Errors, measurable
 
-OF_REFERENCE = "The reference"
-"""Starts a reason that holds for all the methods of an instance."""
 _FORECAST, _AT_ONCE = Policy(forecast=True), Policy()
 
 
@@ -113,7 +112,7 @@ class Work:
             raise
         except Exception as error:  # noqa: BLE001  (one bad instance must not end a sweep of hours)
             return self.failed(task, error, digest)
-        reason, floor = _why_unmeasured(request, comparison), comparison.noise_floor()
+        reason, floor = _why_unmeasured(comparison), comparison.noise_floor()
         return [
             Record(point, method, instance, digest, *_verdict(crashes[method]))
             if method in crashes
@@ -145,15 +144,10 @@ def _verdict(error: BaseException) -> tuple[Literal["refused", "failed"], str]:
     return "refused" if isinstance(error, SizeError) else "failed", reason
 
 
-def _why_unmeasured(request: Request, comparison: Comparison) -> str | None:
+def _why_unmeasured(comparison: Comparison) -> str | None:
     """Why some or all of an instance's errors are missing, if the reference is the cause."""
     if (truth := comparison.truth) is None:
-        refusing = [name for name in request.references if name in comparison.refused]
-        return (
-            f"{OF_REFERENCE}, {refusing[-1]}, refused: {comparison.refused[refusing[-1]]}"
-            if refusing
-            else None
-        )
+        return comparison.reference_refusal or None
     if truth.converged:
         return None
     bearable = measurable(truth)

@@ -72,13 +72,17 @@ def inexact_references(sweep: "Sweep") -> list[Method]:
 
 def against(sweep: "Sweep") -> str:
     """What a title adds when errors are not measured against the exact answer."""
-    if not (references := inexact_references(sweep)) or not any(
-        row[f"{name}_count"] for row in sweep.rows for name in Errors._fields
-    ):
+    rows = [
+        row
+        for row in sweep.rows
+        if (row["reference"] == "mixed" or (row["reference"] and not METHODS[row["reference"]].exact))
+        and any(row[f"{name}_count"] for name in Errors._fields)
+    ]
+    if not rows:
         return ""
-    if not references[0].stochastic:
-        return f", against {references[0].label}"
-    settled = all(row["reference_converged_fraction"] in (1, None) for row in sweep.rows)
+    if not (reference := inexact_references(sweep)[0]).stochastic:
+        return f", against {reference.label}"
+    settled = all(row["reference_converged_fraction"] == 1 for row in rows)
     return ", against an estimate" if settled else ", against an unconverged estimate"
 
 

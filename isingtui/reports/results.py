@@ -51,7 +51,7 @@ def notes(comparison: Comparison, method: str) -> tuple[str, ...]:
 def details(comparison: Comparison, method: str) -> str:
     """All that there is to say about one method's run."""
     paragraphs = [METHODS[method].summary, *notes(comparison, method)]
-    if comparison.is_reference(method) or unmeasured(comparison):
+    if concerns(comparison, method):
         paragraphs.append(reference_text(comparison))
     if result := comparison.results.get(method):
         facts = {name: getattr(result, name) for name in SCALARS} | comparison.errors(method)._asdict()
@@ -143,6 +143,8 @@ def unmeasured(comparison: Comparison) -> list[str]:
 
 def reference_text(comparison: Comparison) -> str:
     """What the reference means for the errors shown; empty if it is the exact answer."""
+    if refusal := comparison.reference_refusal:
+        return f"No error is measured. {refusal}"
     if (truth := comparison.truth) is None or comparison.exact:
         return ""
     row = METHODS[truth.method]
@@ -153,13 +155,23 @@ def reference_text(comparison: Comparison) -> str:
     sentences = [f"The reference is an estimate{'' if truth.converged else ', and it did not converge'}."]
     if missing := unmeasured(comparison):
         sentences.append(f"It has no error bar in {' or '.join(missing)}, so no error is measured there.")
+    if truth.log_z is None:
+        sentences.append("It gives no log Z.")
     floors = comparison.noise_floor()._asdict()
     if known := [f"{brief(floor)} in {SYMBOLS[name]}" for name, floor in floors.items() if floor]:
         sentences.append(f"Its noise floor: {', '.join(known)}.")
     return " ".join(sentences)
 
 
+def concerns(comparison: Comparison, method: str) -> bool:
+    """Whether `reference_text` explains a method's row: it is the reference, or its errors are missing."""
+    missing = comparison.reference_refusal or unmeasured(comparison)
+    return comparison.is_reference(method) or (method in comparison.results and bool(missing))
+
+
 def _title(comparison: Comparison) -> str:
+    if comparison.reference_refusal:
+        return "Results; the reference refused"
     if comparison.truth and not measurable(comparison.truth):
         return "Results; the reference did not converge"
     label = reference_label(comparison)

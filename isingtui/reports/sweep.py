@@ -82,7 +82,8 @@ def caveats(sweep: "Sweep") -> list[str]:
             lines.append(f"Where {reference.label} is the reference, it is not compared with itself.")
     shares = [share for row in sweep.rows if (share := row["reference_converged_fraction"]) is not None]
     if (least := min(shares, default=1)) < 1:
-        lines.append(f"At some points the reference converged on only {_percent(least)} of the instances.")
+        few = f"only {_percent(least)}" if least else "none"
+        lines.append(f"At some points the reference converged on {few} of the instances.")
     return lines
 
 

@@ -91,11 +91,9 @@ class ComparingView(View[Solving]):
         table = replace(
             table, columns=(*table.columns, Column("", notes, str, left=True, rank=9, least=20, elastic=True))
         )
-        caveat, everywhere = results.reference_text(comparison), results.unmeasured(comparison)
+        caveat = results.reference_text(comparison)
         hints = [
-            (caveat if everywhere or comparison.is_reference(method) else "")
-            or note
-            or METHODS[method].summary
+            (caveat if results.concerns(comparison, method) else "") or note or METHODS[method].summary
             for method, note in zip(methods, notes, strict=True)
         ]
         self.results.styles.height = len(methods) + 3

@@ -53,7 +53,11 @@ async def test_the_explorer_does_not_plot_against_a_starved_reference(monkeypatc
     stand_in(monkeypatch, "annealed", starved)
     async with exploring(n=4, reference="annealed") as explorer:
         assert explorer.explorer.solve.means.figure.empty
-        for expected in ("≥ 1.4", "Results; the reference did not converge", "The reference did not converge"):
+        for expected in (
+            "≥ 1.4",
+            "Results; the reference did not converge",
+            "The reference did not converge",
+        ):
             assert expected in explorer.text
 
 
@@ -61,7 +65,14 @@ async def test_the_explorer_has_no_reference_once_it_refuses_late(monkeypatch):
     stand_in(monkeypatch, "annealed", raising(SizeError("Raise max_work.")))
     async with exploring(n=4, reference="annealed") as explorer:
         assert (explorer.state.comparison.reference, explorer.explorer.view.error) == (None, None)
-        assert "refused" in row_of("annealed", explorer.text)
+        assert "Results; the reference refused" in explorer.text
+
+
+def test_a_reference_that_refused_is_named_though_it_was_not_asked_for(monkeypatch):
+    stand_in(monkeypatch, "annealed", raising(SizeError("Raise max_work.")))
+    assert (
+        "No error is measured. The reference, annealed, refused: Raise max_work." in isingtui(*SOLVE).stderr
+    )
 
 
 @pytest.mark.parametrize("usable", [0, 2])
@@ -72,6 +83,7 @@ def test_a_sweep_marks_errors_that_cover_only_some_instances(usable, monkeypatch
     stand_in(monkeypatch, "annealed", some)
     printed = isingtui("sweep", "chain", "n=4", "beta=0.2,0.4", "reference=annealed", "--instances", 5)
     assert "did not converge, so no error is measured" in printed.stderr
+    assert ("against" in printed.stdout) == bool(usable)
     assert "noise floor" not in printed.stdout + printed.stderr
     assert (
         ("as few as 2 of 5" in printed.stderr)
