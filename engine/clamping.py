@@ -1,14 +1,22 @@
 """Clamped spins and the offset, handled once: methods see a model with neither."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
+from engine.couplings import MAX_STRENGTH, sums_by_spin
 from engine.edges import Edges
+from engine.errors import ModelError
 from engine.model import IsingModel
 from engine.result import Estimate, Result
+
+_CANCELLATION = 64
+"""A sum that is this many times smaller than its terms has lost two digits, and is done again exactly."""
+_DECISIVE = 400.0
+"""A field that outweighs a spin's couplings by this much leaves the other state e^−800: 0 in a double."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +67,37 @@ def reduce(model: IsingModel) -> Reduction:
         return Reduction(model, free, model.offset)
     held = np.zeros(model.n)
     held[list(model.clamps)] = list(model.clamps.values())
-    n, first, second = model.edges
-    pull = np.bincount(first, model.weights * held[second], n) + np.bincount(
-        second, model.weights * held[first], n
-    )
-    constant = model.offset + float(held @ (model.fields + pull / 2))
-    is_free = held == 0
+    _, first, second = model.edges
+    is_free, on_first, on_second = held == 0, held[first], held[second]
+    fixed = np.concatenate([model.weights * on_first * on_second, model.fields * held, [model.offset]])
+    constant = math.fsum(fixed[fixed != 0].tolist())
     if not is_free.any():
         return Reduction(model, None, constant, held)
     number = (np.cumsum(is_free) - 1).astype(np.uint32)
-    kept = is_free[first] & is_free[second]
+    kept, crossing = is_free[first] & is_free[second], is_free[first] != is_free[second]
     edges = Edges(int(is_free.sum()), number[first[kept]], number[second[kept]])
-    free = IsingModel.on_edges(edges, model.weights[kept], (model.fields + pull)[is_free])
-    return Reduction(model, free, constant, held)
+    pulled = number[np.where(on_first == 0, first, second)[crossing]]
+    fields = _added(model.fields[is_free], pulled, (model.weights * (on_first + on_second))[crossing])
+    if (past := np.abs(fields) > MAX_STRENGTH).any():
+        # Such a spin has one state, and a weaker field holds it there as well. The rest goes into log Z.
+        enough = sums_by_spin(edges, np.abs(model.weights[kept])) + _DECISIVE
+        weaker = np.where(past, fields.clip(-enough, enough), fields)
+        if np.abs(weaker).max() > MAX_STRENGTH:
+            raise ModelError(
+                f"These clamps give a spin a field past {MAX_STRENGTH:g}, against couplings as strong. "
+                "Clamp that spin too, or scale the model down with beta."
+            )
+        constant, fields = constant + math.fsum(np.abs(fields - weaker).tolist()), weaker
+    return Reduction(model, IsingModel.on_edges(edges, model.weights[kept], fields), constant, held)
+
+
+def _added(fields: Floats, spins: Indices, terms: Floats) -> Floats:
+    """`fields` with each term added to its spin's, and without the loss of small terms among large ones."""
+    sums: Floats = fields + np.bincount(spins, terms, len(fields))
+    sizes = np.abs(fields) + np.bincount(spins, np.abs(terms), len(fields))
+    if (lossy := np.flatnonzero(sizes > _CANCELLATION * np.maximum(np.abs(sums), 1))).size:
+        order = np.argsort(spins)
+        ordered, bounds = terms[order].tolist(), np.searchsorted(spins[order], [lossy, lossy + 1])
+        for spin, start, end in zip(lossy.tolist(), *bounds.tolist(), strict=True):
+            sums[spin] = math.fsum([fields[spin], *ordered[start:end]])
+    return sums

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from engine.arrays import Floats
 from engine.edges import Edges, require_size
@@ -12,8 +12,10 @@ from engine.errors import ModelError
 MAX_STRENGTH = 1e15
 """The largest coupling, field or offset. Beyond it, double precision cannot resolve one unit of log Z."""
 
-SYMMETRY_TOLERANCE = 1e-12
-"""w_ij and w_ji count as equal within this relative difference, which covers rounding."""
+_ROUNDING = 1e-12
+"""The relative error put down to rounding in double precision: that of a sum of some thousand terms."""
+_NEGLIGIBLE = 1e-4
+"""The most that large entries excuse in a small one, so that 1e14 cannot hide 0.3 against 0.2."""
 
 
 def real_numbers(values: ArrayLike, name: str) -> Floats:
@@ -40,6 +42,36 @@ def real_number(value: float, name: str) -> float:
     if (checked := real_numbers(value, name)).ndim:
         raise ModelError(f"{name} must be one number.")
     return float(checked)
+
+
+def sums_by_spin(edges: Edges, values: Floats) -> Floats:
+    """For each spin, the sum of the values on its edges."""
+    return np.add(*(np.bincount(end, values, edges.n) for end in (edges.first, edges.second)), dtype=float)
+
+
+def mirrored(one: Floats, other: Floats, precision: DTypeLike = np.float64) -> NDArray[np.bool_]:
+    """Where values that should be equal are so, but for their own rounding or that of the largest."""
+    rounding = 8 * float(np.finfo(np.float32).eps) if precision == np.float32 else _ROUNDING
+    sizes = np.abs(one)
+    shared = min(rounding * sizes.max(initial=0), _NEGLIGIBLE)
+    return np.abs(one - other) <= np.maximum(rounding * sizes, shared)
+
+
+def asymmetry(
+    upper: tuple[Edges, Floats], lower: tuple[Edges, Floats], precision: DTypeLike
+) -> tuple[int, int, float, float] | None:
+    """The first i, j, w_ij and w_ji at which two triangles differ. `precision` is the matrix's dtype."""
+    keys = [edges.first.astype(np.int64) * edges.n + edges.second for edges, _ in (upper, lower)]
+    pairs, above, below = keys[0], upper[1], lower[1]
+    if not np.array_equal(keys[0], keys[1]):
+        pairs = np.union1d(*keys)
+        above, below = (
+            np.bincount(np.searchsorted(pairs, own), values, len(pairs)).astype(np.float64)
+            for own, values in zip(keys, (above, below), strict=True)
+        )
+    if not (wrong := np.flatnonzero(~mirrored(above, below, precision))).size:
+        return None
+    return *divmod(int(pairs[wrong[0]]), upper[0].n), above[wrong[0]], below[wrong[0]]
 
 
 def canonical_edges(n: int, first: ArrayLike, second: ArrayLike, weights: ArrayLike) -> tuple[Edges, Floats]:
@@ -80,23 +112,10 @@ def edges_of_matrix(w: Any) -> tuple[Edges, Floats]:
     above = rows <= columns
     upper = canonical_edges(n, rows[above], columns[above], values[above])
     lower = canonical_edges(n, rows[~above], columns[~above], values[~above])
-    if upper[0].size and lower[0].size:
-        _require_mirrored(*upper, *lower)
-    return upper if upper[0].size else lower
-
-
-def _require_mirrored(upper: Edges, above: Floats, lower: Edges, below: Floats) -> None:
-    keys = [edges.first.astype(np.int64) * edges.n + edges.second for edges in (upper, lower)]
-    pairs = keys[0]
-    if not np.array_equal(keys[0], keys[1]):
-        pairs = np.union1d(*keys)
-        above, below = (
-            np.bincount(np.searchsorted(pairs, own), values, len(pairs)).astype(np.float64)
-            for own, values in zip(keys, (above, below), strict=True)
-        )
-    if (wrong := np.flatnonzero(np.abs(above - below) > SYMMETRY_TOLERANCE * np.abs(above))).size:
-        i, j = divmod(int(pairs[wrong[0]]), upper.n)
+    if upper[0].size and lower[0].size and (found := asymmetry(upper, lower, getattr(w, "dtype", float))):
+        i, j, one, other = found
         raise ModelError(
-            f"w is not symmetric: w[{i}, {j}] = {above[wrong[0]]} but w[{j}, {i}] = {below[wrong[0]]}. "
+            f"w is not symmetric: w[{i}, {j}] = {one} but w[{j}, {i}] = {other}. "
             "Give a symmetric matrix, such as (w + w.T) / 2, or one triangle."
         )
+    return upper if upper[0].size else lower

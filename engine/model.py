@@ -1,6 +1,6 @@
 """The Ising model."""
 
-from collections import Counter
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.arrays import Floats
+from engine.basis import STATES, Basis
 from engine.couplings import canonical_edges, edges_of_matrix, real_number, real_numbers
 from engine.edges import Edges, require_size
 from engine.errors import ModelError
+from engine.labels import Labels, checked_labels, is_labelled, matched_matrix, matched_vector
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray, spmatrix
@@ -25,7 +27,7 @@ class IsingModel:
     """p(x) = exp(Σ_{i<j} w_ij x_i x_j + Σ_i θ_i x_i + offset) / Z, with x_i = ±1. Immutable.
 
     `w` is dense or sparse, and either symmetric or one triangle, with a zero diagonal. `theta` is one field
-    for each spin, or one number for all.
+    for each spin, or one number for all. pandas objects are matched by their labels, which the model keeps.
 
     >>> IsingModel([[0, 0.5], [0.5, 0]], [0.1, 0.0], labels=["a", "b"]).clamped({"b": -1})
     IsingModel(2 spins, 1 edge, 1 clamped)
@@ -38,7 +40,9 @@ class IsingModel:
     offset: float
     origin: str
     """How the model's file was read; empty if it has none."""
-    _labels: tuple[str, ...] | None
+    spins: Basis
+    """How clamps, tables and files write a state: "pm1" or "01". The arrays are for ±1 either way."""
+    _labels: Labels | None
     _clamps: dict[int, int]
 
     def __init__(
@@ -48,6 +52,8 @@ class IsingModel:
         offset: float = 0.0,
         labels: Iterable[object] | None = None,
     ) -> None:
+        if is_labelled(w) and len(shape := np.shape(w)) == 2 and shape[0] == shape[1]:  # type: ignore[arg-type]
+            w, labels = matched_matrix(w, None if labels is None else checked_labels(labels, shape[0]))
         self._fill(*edges_of_matrix(w), theta, offset, labels)
 
     @classmethod
@@ -75,6 +81,9 @@ class IsingModel:
     ) -> Self:
         if edges.n < 1:
             raise ModelError("A model needs at least one spin.")
+        names = None if labels is None else checked_labels(labels, edges.n)
+        if is_labelled(theta) and np.size(theta) == max(np.shape(theta)) == edges.n:
+            theta, names = matched_vector(theta, names, edges.n)
         weights, fields = real_numbers(weights, "w"), real_numbers(theta, "theta")
         if fields.ndim == 0:
             fields = np.full(edges.n, fields)
@@ -90,7 +99,8 @@ class IsingModel:
                 "fields": fields.ravel(),
                 "offset": real_number(offset, "offset"),
                 "origin": "",
-                "_labels": None if labels is None else _checked_labels(labels, edges.n),
+                "spins": "pm1",
+                "_labels": names,
                 "_clamps": {},
             }
         )
@@ -130,34 +140,50 @@ class IsingModel:
 
     @property
     def clamps(self) -> Mapping[int, int]:
-        """The value, +1 or −1, of each clamped spin."""
+        """The value, +1 or −1, of each clamped spin, in either basis."""
         return MappingProxyType(self._clamps)
 
     def scaled(self, beta: float) -> Self:
         """The model with w, θ and the offset multiplied by `beta`."""
         factor = real_number(beta, "beta")
         plain = self.on_edges(self.edges, factor * self.weights, factor * self.fields, factor * self.offset)
-        return plain._with(origin=self.origin, _labels=self._labels, _clamps=self._clamps)
+        return plain._with(origin=self.origin, spins=self.spins, _labels=self._labels, _clamps=self._clamps)
 
-    def clamped(self, values: Mapping[int, int] | Mapping[str, int]) -> Self:
-        """The model with spins, by number or by label, held at +1 or −1. A value of 0 frees a spin.
+    def clamped(self, values: Mapping[int, int | None] | Mapping[str, int | None]) -> Self:
+        """The model with spins, by number or by label, held at +1 or −1; or at 1 or 0, if `spins` is "01".
 
-        Z then sums over the other spins alone, so Z(clamped) / Z is the probability of those values.
+        None frees a spin, as does 0 for a clamped spin of a ±1 model. Z then sums over the other spins alone,
+        so Z(clamped) / Z is the probability of those values.
         """
-        clamps = dict(self._clamps)
+        asked: dict[int, int] = {}
         for spin, value in values.items():
-            if value not in (-1, 0, 1):
-                raise ModelError(f"Spin {spin!r} can be clamped to +1 or -1, not {value!r}.")
-            clamps[self.index(spin)] = int(value)
-        return self._with(_clamps={spin: value for spin, value in sorted(clamps.items()) if value})
+            index = self.index(spin)
+            if value is None or (value == 0 and self.spins == "pm1" and index in self._clamps):
+                state = 0
+            elif value in (1, -1) or (value == 0 and self.spins == "01"):
+                state = 1 if value == 1 else -1
+            else:
+                states = " or ".join(STATES[self.spins].values())
+                raise ModelError(f"Spin {spin!r} can be clamped to {states}, not {value!r}. None frees it.")
+            if asked.setdefault(index, state) != state:
+                raise ModelError(f"Spin {spin!r} is given two values. Keep one.")
+        return self._with(_clamps={k: state for k, state in sorted((self._clamps | asked).items()) if state})
+
+    def with_spins(self, spins: Basis) -> Self:
+        """The same distribution and arrays, with its states written as ±1 ("pm1") or as 0 and 1 ("01")."""
+        if spins not in STATES:
+            raise ModelError(f'spins must be "pm1" or "01", not {spins!r}.')
+        return self._with(spins=spins)
 
     def described(self, origin: str) -> Self:
         return self._with(origin=origin)
 
     def index(self, spin: int | str) -> int:
         """The position of a spin given by its label (a string) or its number."""
-        if isinstance(spin, str) and spin in self.labels:
-            return self.labels.index(spin)
+        if isinstance(spin, str):
+            for label in (spin, unicodedata.normalize("NFC", spin)):
+                if label in self.labels:
+                    return self.labels.index(label)
         if isinstance(spin, Integral) and 0 <= int(spin) < self.n:
             return int(spin)
         raise ModelError(f"There is no spin {spin!r}. They run from {self.labels[0]} to {self.labels[-1]}.")
@@ -179,14 +205,3 @@ def require_model(model: object) -> IsingModel:
             "Make one with engine.generate, engine.load or engine.IsingModel."
         )
     return model
-
-
-def _checked_labels(labels: Iterable[object], n: int) -> tuple[str, ...]:
-    names = tuple(map(str, labels))
-    if len(names) != n:
-        raise ModelError(f"There are {len(names)} labels for {n} spins. Give one for each.")
-    if len(set(names)) < n:
-        raise ModelError(
-            f"The label {Counter(names).most_common(1)[0][0]!r} is repeated. Labels must differ."
-        )
-    return names

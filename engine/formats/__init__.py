@@ -25,33 +25,40 @@ class Format:
 
 
 _TABLES = (".csv", ".tsv", ".txt")
-_NUMBERS = ("convention", "spins", "symmetrize", "fields")
-_MATRIX = (*_NUMBERS, "diagonal")
-_EDGES = (*_NUMBERS, "columns", "header", "case", "decimal")
+_NUMBERS = ("convention", "spins", "pairs", "maximize", "symmetrize", "fields")
+_MATRIX = (*_NUMBERS, "diagonal", "triangle")
+_ARRAYS = (*_MATRIX, "variable", "slice")
+_ROWS = ("decimal", "encoding", "sheet")
+_EDGES = (*_NUMBERS, "columns", "header", "case", *_ROWS)
 
 # fmt: off
 FORMATS = {row.name: row for row in (
     Format("npz", "npz", "NumPy archive", (".npz",),
-           "Our own lossless file, or arrays named w and theta.", _MATRIX, written=True),
+           "Our own lossless file, or arrays named w and theta.", _ARRAYS, written=True),
     Format("uai", "uai", "UAI Markov network", (".uai",),
-           "A UAI Markov network, with the evidence beside it.", ("evidence",), written=True),
+           "A UAI Markov network, with the evidence beside it.",
+           ("evidence", "spins", "encoding"), written=True),
     Format("fg", "libdai", "libDAI factor graph", (".fg",),
-           "A libDAI factor graph."),
+           "A libDAI factor graph.", ("spins", "encoding")),
     Format("edges", "edge_table", "edge table", _TABLES,
            "Rows of i, j, w, by number or name; i, i, h is a field.", _EDGES, written=True),
     Format("matrix", "matrix_table", "matrix table", _TABLES,
-           "A square table of w, with or without names.", (*_MATRIX, "header", "decimal"), written=True),
+           "A square table of w, with or without names.", (*_MATRIX, "header", *_ROWS), written=True),
     Format("counted", "counted", "counted edge list", (),
-           "A line n m, then m edges, as in G-set and Biq Mac.", (*_NUMBERS, "decimal")),
+           "A line n m, then m edges, as in G-set, Biq Mac and QOBLIB.", (*_NUMBERS, *_ROWS)),
+    Format("qbsolv", "qbsolv", "qbsolv QUBO", (),
+           "A line p qubo, then rows of i, j, Q.", ("convention", "maximize", "decimal", "encoding")),
     Format("mtx", "matrix_market", "Matrix Market", (".mtx",),
-           "A Matrix Market matrix, sparse or dense.", _MATRIX),
+           "A Matrix Market matrix, sparse or dense.", (*_MATRIX, "encoding")),
     Format("mat", "matlab", "Matlab file", (".mat",),
-           "Matlab variables w or J, and th, theta or h.", _MATRIX),
+           "Matlab variables w or J, and th, theta or h.", _ARRAYS),
     Format("npy", "npy", "NumPy array", (".npy",),
-           "One NumPy array, w.", _MATRIX),
+           "One NumPy array, w.", (*_MATRIX, "slice")),
     Format("dimod", "dimod_json", "dimod JSON", (".json",),
-           "A dimod binary quadratic model, as JSON."),
+           "A dimod binary quadratic model, as JSON.", ("encoding",)),
+    Format("bqpjson", "bqpjson", "bqpjson", (".json",),
+           "A binary quadratic program, as JSON.", ("encoding",)),
     Format("coo", "dimod_coo", "dimod COO", (".coo",),
-           "A dimod binary quadratic model, as rows of i, j, bias.", ("spins", "decimal")),
+           "A dimod binary quadratic model, as rows of i, j, bias.", ("spins", *_ROWS)),
 )}
 # fmt: on

@@ -1,6 +1,7 @@
 """Arrays in NumPy's binary layout, read without trusting their headers."""
 
 import math
+import os
 from typing import IO, Any
 
 import numpy as np
@@ -12,12 +13,28 @@ from engine.formats.source import Source
 
 MAX_ARRAY_ENTRIES = MAX_DENSE_SPINS**2
 
+_SIGNATURES = {b"\x93NUMPY": "npy", b"PK\x03\x04": "npz", b"MATLAB ": "mat"}
+
+
+def binary_format(source: Source) -> str | None:
+    """The format of a file of arrays. Its first bytes count for more than its suffix."""
+    if (name := source.suffix[1:]) not in _SIGNATURES.values():
+        return None
+    with source.open() as file:
+        opening = file.read(8)
+    return next((found for mark, found in _SIGNATURES.items() if opening.startswith(mark)), name)
+
+
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    npy = np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read(file)
+    return shape, dtype
+
 
 def read_array(source: Source, file: IO[bytes], size: int) -> NDArray[Any]:
     """The array in a file of `size` bytes. Its header is checked first, and nothing is unpickled."""
-    npy = np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, dtype = read_header(file)
     if dtype.hasobject:
         raise source.error("it holds pickled Python objects, which are never loaded. Save plain numbers.")
     length = math.prod(shape) * dtype.itemsize
@@ -25,7 +42,7 @@ def read_array(source: Source, file: IO[bytes], size: int) -> NDArray[Any]:
     if length > size:
         raise source.error(f"it is too short for an array of shape {shape}. It may have been cut short.")
     file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def require_entries(source: Source, shape: tuple[int, ...], entries: int, line: int | None = None) -> None:
@@ -46,5 +63,11 @@ def checked_sparse(matrix: Any) -> Any:
 
 
 def array_in(source: Source) -> NDArray[Any]:
-    with source.path.open("rb") as file, source.decoding("a NumPy array"):
-        return read_array(source, file, source.path.stat().st_size)
+    with source.open() as file, source.decoding("a NumPy array"):
+        return read_array(source, file, length_of(file))
+
+
+def length_of(file: IO[bytes]) -> int:
+    length = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return length

@@ -24,8 +24,13 @@ def text_cell(label: str) -> str:
 
 def label_of(cell: str) -> str:
     """The inverse of `text_cell`, without the spaces around a cell."""
-    cell = cell.strip()
+    cell = composed(cell.strip())
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def composed(label: str) -> str:
+    """The one spelling of a name whose accents may be characters of their own, as macOS writes them."""
+    return unicodedata.normalize("NFC", label)
 
 
 def folded(label: str) -> str:

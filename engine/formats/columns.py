@@ -28,6 +28,8 @@ _ENDS = [
 _PAIRED = {"1": "2", "a": "b", "i": "j"}  # as in node1 and node2
 _WEIGHTS = {"weight", "weights", "edgeweight", "w", "wij", "j", "jij", "q", "qij"}
 _WEIGHTS |= {"coupling", "couplings", "value", "bias", "strength", "interaction"}
+_MEASURES = {"score", "r", "rho", "cor", "corr", "correlation", "coef", "coefficient", "estimate", "energy"}
+"""Names that mark a header, but do not single out the weights among several columns."""
 
 
 def column_kinds(sample: list[Row]) -> tuple[list[int], list[int]]:
@@ -46,8 +48,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def names_weights(name: str) -> bool:
-    return plain_name(name) in _WEIGHTS
+def is_surely_header(cells: list[str]) -> bool:
+    """Whether `cells` name a column as only a header would, so that they are no edge with a faulty weight."""
+    keys = set(map(plain_name, cells))
+    ends = any(set(pair) <= keys for pair in _ENDS if len(pair[0]) > 1)
+    return ends or not cells[0] or bool(keys & (_WEIGHTS | _MEASURES)) or cells[:3] == ["V1", "V2", "V3"]
 
 
 def names_columns(cells: list[str]) -> bool:
@@ -109,4 +114,6 @@ def _ends(names: list[str]) -> list[int]:
 
 
 def _weights(names: list[str], ends: list[int]) -> list[int]:
-    return [column for column, name in enumerate(names) if column not in ends and names_weights(name)]
+    return [
+        column for column, name in enumerate(names) if column not in ends and plain_name(name) in _WEIGHTS
+    ]

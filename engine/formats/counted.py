@@ -1,4 +1,6 @@
-"""Counted edge lists, as in G-set and Biq Mac: a line `n m`, then m rows `i j weight` with i, j from 1."""
+"""Counted edge lists, as in G-set, Biq Mac and QOBLIB: a line `n m`, then m rows `i j weight`."""
+
+import numpy as np
 
 from engine.formats.entries import Entries
 from engine.formats.numerals import whole_number
@@ -6,6 +8,12 @@ from engine.formats.source import Source, counted
 from engine.formats.table import Table
 from engine.formats.terms import CONVENTIONS
 from engine.model import IsingModel
+
+_QUBOS = {
+    "pairs=twice": "Biq Mac, QOBLIB: minimise sᵀQs",
+    "pairs=twice maximize=true": "MQLib, OR-Library: maximise sᵀQs",
+    "pairs=once": "minimise the sum of the entries as listed",
+}
 
 
 def counts(cells: list[str]) -> tuple[int, int] | None:
@@ -31,13 +39,18 @@ def read(source: Source) -> IsingModel:
             + (" It may have been cut short." if found < m else ""),
             int(entries.lines[min(m, found - 1)]) if found else line,
         )
-    spins = entries.required_numbers(1, n, f"They run from 1 to {n}.") - 1
+    entries = entries.among(0 if entries.names[:1] == ["0"] else 1, n)
     if source.reading.convention == "auto":
         choices = {f"convention={name}": meaning for name, meaning in CONVENTIONS.items()}
-        if len(cells) == 3 and source.reading.format == "auto":
-            choices["format=edges"] = f"line {line} is an edge like the others"
         raise source.question("max-cut, QUBO and Ising collections share this layout. Which is it?", choices)
+    if source.reading.convention == "qubo" and source.reading.pairs == "auto" and _is_triangle(entries):
+        raise source.question("this lists each pair in one order, and collections differ on it.", _QUBOS)
     table.account_for_skipped_lines()
-    entries = entries.renumbered(spins, list(map(str, range(1, n + 1))))
-    terms = entries.without_repeats().terms(table.remarks.offset())
-    return table.remarks.clamped(terms.model(source))
+    return entries.without_repeats().terms().model(source, table.remarks)
+
+
+def _is_triangle(entries: Entries) -> bool:
+    """Whether there are pairs, and none comes in both orders."""
+    pairs, n = entries.first != entries.second, len(entries.names)
+    first, second = entries.first[pairs], entries.second[pairs]
+    return bool(pairs.any()) and not np.isin(first * n + second, second * n + first).any()

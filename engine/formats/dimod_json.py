@@ -1,19 +1,17 @@
 """dimod's JSON: what `BinaryQuadraticModel.to_serializable` gives. Its biases and offset are energies."""
 
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
 from engine.couplings import real_numbers
-from engine.formats.dimod_coo import VARTYPES
+from engine.formats.documents import decoded
 from engine.formats.source import Source
 from engine.formats.terms import Terms
 from engine.model import IsingModel
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-_NOT_FINITE = re.compile(rb"(?i)nan|-?inf")
 
 
 class _Document(msgspec.Struct):
@@ -29,7 +27,8 @@ class _Document(msgspec.Struct):
 
 
 def read(source: Source) -> IsingModel:
-    bqm = _decoded(source)
+    advice = "Write one with json.dump(bqm.to_serializable(), file)."
+    bqm = decoded(source, _Document, "a dimod model", advice)
     n, m = len(bqm.variable_labels), len(bqm.quadratic_biases)
     source.require_size(n, m)
     if len(bqm.linear_biases) != n or bqm.num_variables not in (n, None):
@@ -51,18 +50,4 @@ def read(source: Source) -> IsingModel:
         real_numbers(bqm.offset, "offset").item(),
         None if bqm.variable_labels == list(range(n)) else labels,
     )
-    return terms.read_as(source, "energy", VARTYPES[bqm.variable_type.lower()])
-
-
-def _decoded(source: Source) -> _Document:
-    data = source.text.encode()
-    try:
-        return msgspec.json.decode(data, type=_Document)
-    except msgspec.ValidationError as error:
-        raise source.error(
-            f"this is not a dimod model ({error}). Write one with json.dump(bqm.to_serializable(), file)."
-        ) from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        position = int(found[1]) if (found := re.search(r"byte (\d+)", str(error))) else len(data.rstrip())
-        cause = "it holds a number that is not finite" if _NOT_FINITE.match(data, position) else str(error)
-        raise source.error(f"this is not valid JSON: {cause}.", data.count(b"\n", 0, position) + 1) from None
+    return terms.read_as(source, "energy", "pm1" if bqm.variable_type == "SPIN" else "01")

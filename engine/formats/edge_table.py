@@ -1,10 +1,7 @@
 """Edge tables: rows of i, j and w, where i and j are numbers or names, and `i i h` is a field."""
 
-import re
 from itertools import chain, takewhile
 from pathlib import Path
-
-import numpy as np
 
 from engine.atomic import atomic_write
 from engine.formats import pandas
@@ -14,20 +11,17 @@ from engine.formats.columns import (
     chosen_columns,
     column_kinds,
     find_columns,
+    is_surely_header,
     names_columns,
-    names_weights,
 )
 from engine.formats.entries import Entries
 from engine.formats.names import checked_names, stand_as_written
-from engine.formats.numerals import is_missing, is_number
-from engine.formats.remarks import remarks_on
-from engine.formats.rows import WHITE_SPACE, Row
+from engine.formats.numerals import is_number
+from engine.formats.rows import Row
 from engine.formats.source import Source, shown
 from engine.formats.table import Table
-from engine.formats.writing import label_cells, separator_for
+from engine.formats.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
-
-HAND_TYPED_ROWS = 20
 
 
 def read(source: Source) -> IsingModel:
@@ -36,16 +30,13 @@ def read(source: Source) -> IsingModel:
     headed = header is not None and names_columns(header[1])
     literal = bool(table.remarks.choice("identifiers", ["names"]))
     entries = Entries.of(table, *_layout(table, header), literal=literal)
-    if not table.header and table.sample[0][1] == pandas.NUMBERED and source.reading.header == "auto":
-        _require_edge_like_the_others(table, entries)
-    if not (headed or source.reading.columns or source.reading.header == "yes"):
-        for row in [*table.titles, *filter(None, [table.header])]:
-            _require_no_edge(table, entries, *row)
+    table.remarks.require_whole(len(entries.lines), int(entries.lines[-1]))
+    if source.reading.header != "yes" and not headed:
+        _require_first_row_settled(table, entries)
     table.account_for_skipped_lines()
     if entries.numbers is None and not literal:
         entries = checked_names(entries, headed)
-    terms = entries.without_repeats().terms(table.remarks.offset())
-    return table.remarks.clamped(terms.model(source))
+    return entries.without_repeats().terms().model(source, table.remarks)
 
 
 def _header(table: Table) -> Row | None:
@@ -97,37 +88,45 @@ def _layout(table: Table, header: Row | None) -> tuple[Columns, int]:
     return columns, max(width, 3)
 
 
-def _require_edge_like_the_others(table: Table, entries: Entries) -> None:
-    """The first row is `0,1,2`. Ask if it is spelled unlike the rest, or a long table has no other 0 or 2."""
-    line, ends = int(entries.lines[0]), np.concatenate([entries.first[1:], entries.second[1:]])
-    alone = len(entries.lines) > HAND_TYPED_ROWS and not (
-        entries.first[0] in ends and 2 in entries.values[1:]
-    )
-    if alone or pandas.signs_of_printing([cells for _, cells in table.sample[1:]]):
-        raise entries.source.question(
+def _require_first_row_settled(table: Table, entries: Entries) -> None:
+    """Ask about an edge that may be a header, and about a header or a title that may be a faulty edge."""
+    source, (first_line, first) = table.source, table.sample[0]
+    asking = source.reading.header == "auto"
+    if (
+        asking
+        and first == pandas.NUMBERED
+        and len(entries.lines) > 1
+        and not (table.header and len(table.header[1]) >= 3)
+    ):
+        raise source.question(
             "this may be an edge, or the numbers that pandas gives to columns.",
             {"header=yes": "it numbers the columns", "header=no": "it is an edge"},
-            line,
+            first_line,
         )
-    entries.source.notes.append(f"line {line} read as an edge")
-
-
-def _require_no_edge(table: Table, entries: Entries, line: int, cells: list[str]) -> None:
-    """Refuse a row that was taken for a title or a header, but looks like an edge with a faulty weight."""
-    weight = "".join(cells[2:3])
-    if len(cells) < 2 or not cells[0] or cells[1] == "=" or names_weights(weight):
+    if table.header and (
+        pandas.is_edge_header(table.header[1]) or _is_named_in_columns(source, table.header[1])
+    ):
         return
-    known = [cell in entries.names for cell in cells[:2]]
-    if len(cells) == 2:  # a name and a weight, or two names in a table whose titles would have spaces
-        faulty = "." in cells[1] and is_number(cells[1])
-        faulty |= entries.numbers is None and table.separator != WHITE_SPACE and " " not in "".join(cells)
-    else:
-        faulty = len(cells) == 3 and (
-            is_missing(weight) or re.search(r"^[0-9]|[.,][0-9]", weight) is not None
+    for line, cells in [*filter(None, [table.header]), *table.titles]:
+        known = any(cell in entries.names for cell in cells[:2])
+        if len(cells) < 2 or (len(cells) > max(table.width, 3) and not known) or cells[1] == "=":
+            continue
+        if entries.numbers is not None and not is_number(cells[0]) and not (known and len(cells) > 2):
+            continue  # words above numbered spins
+        if is_surely_header(cells) and not known:
+            return  # and what is above a header is no row
+        cause = f"{shown(cells[2])} is not a finite number" if cells[2:] else "this edge has no weight"
+        if not asking:
+            raise source.error(f"{cause}. If the row is a title, start it with #.", line)
+        raise source.question(
+            f"{cause}, unless the row is no edge.", {"header=yes": "it is a header or a title"}, line
         )
-    if faulty or all(known) or (any(known) and len(cells) <= 3):
-        cause = f"{shown(weight)} is not a finite number" if weight else "this edge has no weight"
-        raise table.source.error(f"{cause}. If the row is a title or a header, start it with #.", line)
+
+
+def _is_named_in_columns(source: Source, header: list[str]) -> bool:
+    return any(
+        word.strip() in header for word in source.reading.columns.split(",") if word and not is_number(word)
+    )
 
 
 def write(model: IsingModel, path: Path) -> None:
@@ -135,7 +134,9 @@ def write(model: IsingModel, path: Path) -> None:
     cells, edges = label_cells(model, path), model.edges
     row = separator_for(path).join(["{}"] * 3) + "\n"
     remarks = {"identifiers": "names"} if model.labelled and not stand_as_written(model.labels) else {}
+    weights, fields, opening = as_table(model, path, model.n + edges.size, **remarks)
     with atomic_write(path) as file:
-        file.write(remarks_on(model, **remarks) + row.format("source", "target", "weight").encode())
-        file.writelines(lines_of(row, cells, cells, model.fields))
-        file.writelines(lines_of(row, cells[edges.first], cells[edges.second], model.weights))
+        file.write(opening + row.format("source", "target", "weight").encode())
+        file.writelines(lines_of(row, cells, cells, fields))
+        file.writelines(lines_of(row, cells[edges.first], cells[edges.second], weights))
+        file.write(END)

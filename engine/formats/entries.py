@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Integers
+from engine.couplings import mirrored
 from engine.formats.cells import label_of
 from engine.formats.columns import Columns
-from engine.formats.matrices import mirrored
 from engine.formats.numerals import whole_number
 from engine.formats.rows import trimmed
 from engine.formats.source import Source, counted, shown
@@ -56,13 +56,21 @@ class Entries:
         names = list(map(label_of, spellings))
         if not literal and all(whole_number(name) is not None for name in names):
             return cls._numbered(table.source, np.array(list(map(whole_number, names)))[ends], values, lines)
-        if names != list(spellings):  # spellings may differ in the spaces around them alone
+        if names != list(spellings):  # spellings may differ in spaces around them, or in accents' encoding
             spins = {name: spin for spin, name in enumerate(dict.fromkeys(names))}
             ends, names = np.array([spins[name] for name in names])[ends], list(spins)
         entries = cls(table.source, names, ends[0::2], ends[1::2], values, lines)
         if "" in names:
             raise table.source.error("a spin's number or name is missing.", entries.line_of(names.index("")))
         return entries
+
+    @classmethod
+    def of_bare_rows(cls, table: Table, comment: str) -> Self:
+        """The rows of a format that has no titles or header, and starts a comment with `comment`."""
+        if stray := table.titles[0] if table.titles else table.header:
+            cause = f"each row must be i, j and a number. Start a comment with {comment}."
+            raise table.source.error(cause, stray[0])
+        return cls.of(table)
 
     @classmethod
     def _numbered(cls, source: Source, ends: Integers, values: Floats, lines: Integers) -> Self:
@@ -87,6 +95,11 @@ class Entries:
             )
         return numbers
 
+    def among(self, start: int, n: int) -> Self:
+        """The entries among n spins that are numbered from `start`, whether or not each appears."""
+        spins = self.required_numbers(start, start + n - 1, f"They run from {start} to {start + n - 1}.")
+        return self.renumbered(spins - start, list(map(str, range(start, start + n))))
+
     def renumbered(self, spins: Integers, names: list[str]) -> Self:
         """The entries with identifier k moved to position `spins[k]` among `names`."""
         return replace(self, names=names, first=spins[self.first], second=spins[self.second], numbers=None)
@@ -99,7 +112,7 @@ class Entries:
                 "a max-cut graph has no edge from a node to itself. Is this convention=qubo, or energy?",
                 int(self.lines[loops.argmax()]),
             )
-        directed = reading.symmetrize or reading.convention == "qubo"
+        directed = reading.symmetrize or reading.counts_both_triangles
         ends = self.first, self.second
         low, high = ends if directed else (np.minimum(*ends), np.maximum(*ends))
         keys = low * len(self.names) + high
@@ -112,20 +125,18 @@ class Entries:
         if later.size:
             self.source.notes.append(f"{counted(later.size, 'repeat')} counted once")
         values = self.values
-        if reading.symmetrize and reading.convention != "qubo":
+        if reading.symmetrize and not reading.counts_both_triangles:
             self.source.notes.append("averaged with its transpose")
             values = np.where(loops, values, values / 2)
         return replace(self, values=values)._only(kept)
 
-    def terms(self, constant: float = 0.0) -> Terms:
+    def terms(self) -> Terms:
         """The sum of all entries: `i i h` is a field."""
         loops = self.first == self.second
         pairs, fields = self._only(~loops), np.zeros(len(self.names))
         fields += np.bincount(self.first[loops], self.values[loops], len(fields))
         numbered = all(map(str.__eq__, self.names, map(str, count())))
-        return Terms(
-            pairs.first, pairs.second, pairs.values, fields, constant, None if numbered else self.names
-        )
+        return Terms(pairs.first, pairs.second, pairs.values, fields, labels=None if numbered else self.names)
 
     def _only(self, kept: NDArray[np.bool_]) -> Self:
         return replace(

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.errors import FileError
 from engine.formats.settings import Reading
-from engine.formats.source import Source, counted
+from engine.formats.source import PACKERS, Source, counted
 from engine.formats.tokens import Tokens, uncommented
 from engine.model import IsingModel
 
@@ -17,7 +17,7 @@ def applied(source: Source, model: IsingModel) -> IsingModel:
     named = source.reading.evidence
     if named.lower() == "none":
         return model
-    paths = [Path(named)] if named else beside(source.path)
+    paths = [Path(named)] if named else beside(source.plain_path)
     if len(paths) > 1:
         choices = {f"evidence={path}": f"apply {path.name}" for path in paths}
         raise source.question(
@@ -35,9 +35,9 @@ def applied(source: Source, model: IsingModel) -> IsingModel:
 
 
 def beside(model_path: Path) -> list[Path]:
-    """The evidence files that go with a model by their names: grid.uai.evid and grid.evid."""
+    """The evidence files that go with a model by their names: grid.uai.evid and grid.evid, packed or not."""
     stems = dict.fromkeys([model_path.name, model_path.stem])
-    paths = (model_path.parent / f"{stem}.evid" for stem in stems)
+    paths = (model_path.parent / f"{stem}.evid{packing}" for stem in stems for packing in ("", *PACKERS))
     return [path for path in paths if path.is_file() and path != model_path]
 
 

@@ -36,6 +36,9 @@ class Factors:
             "has a zero in a pair table. That is a hard constraint, which no finite coupling gives.",
         )
 
+        source = self.tokens.source
+        source.notes.append("0/1 variables" if source.reading.spins == "01" else "state 0 as −1")
+
         # log ψ(x, y) = c + a x + b y + w x y, and the four terms are orthogonal.
         logs = np.log(self.tables[pair])
         mm, mp, pm, pp = logs.T
@@ -53,7 +56,7 @@ class Factors:
 
         offset = logs.sum() / 4 + (plus + minus).sum() / 2 + np.log(self.tables[constant, 0]).sum()
         model = IsingModel.from_edges(n, first, second, weights, fields, offset, labels)
-        return model.clamped(self._clamps(single))
+        return model.clamped(self._clamps(single)).with_spins("01" if source.reading.spins == "01" else "pm1")
 
     def _clamps(self, single: NDArray[np.bool_]) -> dict[int, int]:
         spins = self.scopes[:, 0]

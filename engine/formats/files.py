@@ -16,6 +16,8 @@ def load(path: str | os.PathLike[str], **settings: object) -> IsingModel:
     The settings are those of `Reading`. A file with several readings raises `AmbiguityError`, whose `choices`
     are the settings that would decide it.
     """
+    if isinstance(settings.get("sheet"), int):
+        settings["sheet"] = str(settings["sheet"])
     reading = Reading.parse({name: value for name, value in settings.items() if value is not None}, "load")
     source = Source.at(path, reading)
     with source.blamed():

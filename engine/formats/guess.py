@@ -7,9 +7,11 @@ import numpy as np
 
 from engine.errors import AmbiguityError, FileError
 from engine.formats import FORMATS, pandas
+from engine.formats.binary import binary_format
 from engine.formats.columns import column_kinds, names_columns
 from engine.formats.counted import counts
 from engine.formats.entries import Entries
+from engine.formats.matrices import side_of_triangle
 from engine.formats.matrix_table import read_matrix
 from engine.formats.numerals import counts_up, is_number, whole_number
 from engine.formats.rows import WHITE_SPACE
@@ -19,18 +21,25 @@ from engine.formats.table import Table
 _OPENINGS = {
     "uai": re.compile(r"\s*(#.*\s+)*+(MARKOV|BAYES)\s+[0-9]+\s", re.IGNORECASE),
     "mtx": re.compile(r"\s*%%MatrixMarket", re.IGNORECASE),
+    "qbsolv": re.compile(r"\s*([c#].*\s+)*+p\s+qubo\s", re.IGNORECASE),
+    "bqpjson": re.compile(r'\s*\{(?s:.*)"variable_domain"'),
     "dimod": re.compile(r'\s*\{\s*"'),
 }
 _NOT_READ = {
-    (".xlsx", ".xls", ".ods", ".numbers"): "workbooks are not read. Save the sheet as CSV.",
-    (".gz", ".bz2", ".xz", ".zip", ".zst"): "compressed files are not read. Unpack it first.",
+    (".xls", ".ods", ".numbers"): "this kind of workbook is not read. Save it as .xlsx or CSV.",
+    (".zip", ".zst", ".7z", ".tar", ".tgz"): "this kind of archive is not read. Unpack it first.",
+    (".bqm",): "dimod's binary files are not read. Convert it in Python: "
+    "json.dump(dimod.BQM.from_file(file).to_serializable(), out).",
+    (".rda", ".rdata", ".rds"): 'R\'s own files are not read. In R, use write.csv(w, "w.csv").',
     (".pkl", ".pickle"): "pickles can run code, and are never loaded. Save the arrays with numpy.savez.",
     (".evid",): "this is evidence. Open its .uai model, and name this file with evidence=.",
 }
 
 
 def guess_format(source: Source) -> str:
-    suffix = source.path.suffix.lower()
+    if kind := binary_format(source):
+        return kind
+    suffix = source.suffix
     if len(named := [row.name for row in FORMATS.values() if suffix in row.suffixes]) == 1:
         return named[0]
     for suffixes, advice in _NOT_READ.items():
@@ -39,7 +48,7 @@ def guess_format(source: Source) -> str:
     for name, opening in _OPENINGS.items():
         if opening.match(source.text):
             return name
-    return _kind_of_table(Table(source))
+    return "dimod" if suffix == ".json" else _kind_of_table(Table(source))
 
 
 def _kind_of_table(table: Table) -> str:
@@ -48,6 +57,8 @@ def _kind_of_table(table: Table) -> str:
         return "coo"
     if table.source.reading.columns or (pandas.is_edge_header(header) and header[-1] == "0"):
         return "edges"
+    if "table rows" in table.remarks:
+        return "matrix" if "diagonal" in table.remarks else "edges"
     if _counts_edges(table):
         return "counted"
     if _numbers_its_edges(table):
@@ -61,6 +72,9 @@ def _kind_of_table(table: Table) -> str:
     if "diagonal" in table.remarks or (named_like_columns and 1 not in text):
         return "matrix"
     width = max(map(len, rows))
+    flat = width == 1 or (len(rows) == 1 and not (header or text) and width > 3 and side_of_triangle(width))
+    if flat:
+        return "matrix"
     if len(rows) <= 4 and width == 3:
         return _matrix_or_edges(table)
     if names_columns(header):
@@ -78,16 +92,20 @@ def _counts_edges(table: Table) -> bool:
         return not rest or len(rest[0][1]) == 3 or len(rest) > 1
     n, m = sizes
     ends = [whole_number(cell) for _, cells in rest for cell in cells[:2]]
-    if table.separator != WHITE_SPACE or not ends or not all(end and 1 <= end <= n for end in ends):
+    if table.separator != WHITE_SPACE or not ends or not all(end is not None and end <= n for end in ends):
         return False
     found = sum(1 for _ in table.body()) - 1
-    if found < m <= n * (n + 1) // 2 and "." not in first[2]:
+    # As an edge it would be no term, or join n to a number far from all others, or be a loop in a cut.
+    no_edge = first[2] == "0" or not is_number(first[2]) or m > n + 1
+    if found == m and (no_edge or (n == m and table.source.reading.convention == "maxcut")):
+        return True
+    if found == m or (found < m <= n * (n + 1) // 2 and "." not in first[2] and 0 not in ends):
         raise table.source.question(
             f"this may be an edge, or may announce {m:,} edges of which the file has {found:,}.",
             {"format=edges": "it is an edge", "format=counted": "it counts the spins and the edges"},
             line,
         )
-    return m == found
+    return False
 
 
 def _numbers_its_edges(table: Table) -> bool:
@@ -100,11 +118,9 @@ def _numbers_its_edges(table: Table) -> bool:
         return False
     if len(rows) != 3:
         return True
-    if _is_matrix(table):
-        return False
     if table.source.reading.convention == "qubo":  # whose matrix need not be symmetric
         raise _which_reading(table)
-    return True
+    return not _is_matrix(table)
 
 
 def _matrix_or_edges(table: Table) -> str:
@@ -140,8 +156,10 @@ def _is_matrix(table: Table) -> bool:
         w = read_matrix(_on_trial(table)).values
     except FileError:
         return False
+    if w.ndim == 1:
+        return False
     one_triangle = not (np.triu(w, 1).any() and np.tril(w, -1).any())
-    as_told = reading.symmetrize or reading.diagonal != "auto"
+    as_told = reading.symmetrize or reading.diagonal != "auto" or reading.convention == "qubo"
     return as_told or one_triangle or np.array_equal(w, w.T) or not w.diagonal().any()
 
 

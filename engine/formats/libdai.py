@@ -28,7 +28,6 @@ def read(source: Source) -> IsingModel:
     scopes[filled] = spins
     scopes[arities == 2] = scopes[arities == 2, ::-1]  # so that the last varies fastest
 
-    source.notes.append("state 0 as −1")
     factors = Factors(tokens, starts, arities, scopes, _tables(tokens, starts + 1 + 2 * arities, arities))
     return factors.model(len(labels), None if labels[-1] == len(labels) - 1 else labels.tolist())
 

@@ -1,19 +1,20 @@
-"""Matlab's .mat, up to version 7: a matrix w or J, and perhaps fields th, theta or h."""
+"""Matlab's .mat, up to version 7."""
 
 import io
 import math
 import struct
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from scipy.io import matlab
 
+from engine.arrays import Floats
 from engine.formats.binary import MAX_ARRAY_ENTRIES, checked_sparse, require_entries
 from engine.formats.source import Source
-from engine.formats.variables import model_from
+from engine.formats.variables import Variables
 from engine.model import IsingModel
 
 _NOT_NUMBERS = ("cell", "struct", "object", "char", "function", "opaque", "unknown")
@@ -22,30 +23,51 @@ _NOT_NUMBERS = ("cell", "struct", "object", "char", "function", "opaque", "unkno
 _HEADER_BYTES = 128
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13}
 _COMPRESSED_TYPE = 15
-_SPARSE_CLASS, _LAST_NUMBER_CLASS, _COMPLEX_FLAG = 5, 15, 0x800
+_SPARSE_CLASS, _LAST_NUMBER_CLASS, _OPAQUE_CLASS, _COMPLEX_FLAG = 5, 15, 17, 0x800
+_HEADING_BYTES = 1024  # enough for a variable's class, shape and name
 
 
 def read(source: Source) -> IsingModel:
-    data = source.path.read_bytes()
+    with _opened(source) as variables:
+        return variables.model()
+
+
+def read_fields(source: Source, n: int) -> Floats:
+    with _opened(source) as variables:
+        return variables.fields(n)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Variables]:
+    with source.open() as file:
+        data = file.read()
     with source.decoding("a Matlab file"), np.errstate(over="raise", invalid="raise"):
         generation, _ = matlab.matfile_version(_as_file(data))
         if generation == 2:
             raise source.error("Matlab's version 7.3 is not read. Save it again with save(..., '-v7').")
-        contents = matlab.whosmat(_as_file(data))
-        names = [name for name, _, _ in contents]
+        parts = (
+            [part.getvalue() for _, part in matlab.varmats_from_mat(_as_file(data))] if generation else [data]
+        )
+        contents = {
+            name: (shape, kind, part)
+            for part in parts
+            for name, shape, kind in (generation and _opaque(part)) or matlab.whosmat(_as_file(part))
+            if name != "__function_workspace__"
+        }
 
         def fetch(name: str) -> Any:
-            _, shape, kind = contents[names.index(name)]
+            shape, kind, part = contents[name]
             if kind in _NOT_NUMBERS:
                 raise source.error(f"{name} is of class {kind}. It must hold numbers.")
             source.require_size(max(shape))
             if kind != "sparse":
                 require_entries(source, shape, math.prod(shape))
-            file = _as_file(_only_variable(source, data, names.index(name)) if generation else data)
+            file = _as_file(_checked(source, part) if generation else part)
             array = matlab.loadmat(file, variable_names=[name], spmatrix=False)[name]
             return array if isinstance(array, np.ndarray) else checked_sparse(array)
 
-        return model_from(source, names, fetch)
+        shapes = {name: () if kind in _NOT_NUMBERS else shape for name, (shape, kind, _) in contents.items()}
+        yield Variables(source, shapes, fetch)
 
 
 def _as_file(data: bytes) -> Any:
@@ -53,13 +75,29 @@ def _as_file(data: bytes) -> Any:
     return io.BytesIO(data)
 
 
-def _only_variable(source: Source, data: bytes, index: int) -> bytes:
-    """A file of one variable, whose elements are checked: SciPy trusts them, and crashes on a wrong type."""
+def _unpacked(data: bytes, most: int) -> tuple[str, int, memoryview]:
+    """The byte order, type and body of a file's only variable. Of a packed one, at most `most` bytes."""
     order = "<" if data[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
-    kind, body = next(islice(_elements(memoryview(data)[_HEADER_BYTES:], order), index, None))
+    kind, body = next(_elements(memoryview(data)[_HEADER_BYTES:], order))
     if kind == _COMPRESSED_TYPE:
-        unpacked = zlib.decompressobj().decompress(body, 9 * MAX_ARRAY_ENTRIES)
-        kind, body = next(_elements(memoryview(unpacked), order))
+        element = memoryview(zlib.decompressobj().decompress(body, most))
+        kind, length = struct.unpack_from(order + "II", element)
+        body = element[8 : 8 + length]
+    return order, kind, body
+
+
+def _opaque(data: bytes) -> list[tuple[str, tuple[int, ...], str]]:
+    """What `whosmat` would say of a string, a table or a datetime, on which it fails. Empty for the rest."""
+    order, _, body = _unpacked(data, _HEADING_BYTES)
+    elements = _elements(body, order)
+    if struct.unpack_from(order + "I", next(elements)[1])[0] & 0xFF != _OPAQUE_CLASS:
+        return []
+    return [(bytes(next(elements)[1]).decode("latin1").rstrip("\0"), (), "opaque")]
+
+
+def _checked(source: Source, data: bytes) -> bytes:
+    """A file of one variable, whose elements are checked: SciPy trusts them, and crashes on a wrong type."""
+    order, kind, body = _unpacked(data, 9 * MAX_ARRAY_ENTRIES)
     (_, flags), _shape, _name, *arrays = _elements(body, order)
     flag_bits, _ = struct.unpack(order + "II", flags)
     if flag_bits & _COMPLEX_FLAG:

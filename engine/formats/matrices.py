@@ -1,53 +1,68 @@
 """From a square matrix, whichever file it came in, to the terms of a model."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Floats, Integers
-from engine.couplings import MAX_STRENGTH, SYMMETRY_TOLERANCE
+from engine.couplings import MAX_STRENGTH, asymmetry, canonical_edges
+from engine.errors import SettingError
+from engine.formats.binary import require_entries
 from engine.formats.source import Source, shown
 from engine.formats.terms import Terms
 
 
-def mirrored(one: Floats, other: Floats) -> NDArray[np.bool_]:
-    """Where two values that should be equal are so, but for rounding."""
-    return np.abs(one - other) <= SYMMETRY_TOLERANCE * np.abs(one)
+def side_of_triangle(count: int) -> int | None:
+    """The n, from 3 on, that has `count` pairs."""
+    n = (1 + math.isqrt(1 + 8 * count)) // 2
+    return n if n >= 3 and n * (n - 1) // 2 == count else None
 
 
 @dataclass(frozen=True)
 class Matrix:
     source: Source
     values: Any
-    """A NumPy array, or a SciPy sparse one."""
+    """A NumPy array, or a SciPy sparse one. It may also be a stack of matrices, or a flat triangle."""
     labels: list[str] | None = None
     lines: Sequence[int] = ()
     """The line of each row, in a text table."""
+    advice: str = ""
+    """Another possible cause, should the matrix not be symmetric."""
 
-    def terms(self, diagonal: str | None = None, constant: float = 0.0) -> Terms:
+    def terms(self, diagonal: str | None = None) -> Terms:
         """The terms, under the source's settings. `diagonal` is what the file itself says that it holds."""
+        return replace(self, values=_unfolded(self.source, _sliced(self.source, self.values)))._terms(
+            diagonal
+        )
+
+    def _terms(self, diagonal: str | None) -> Terms:
         reading, n = self.source.reading, self._side()
         rows, columns, values = self._entries()
         above, below, on = rows < columns, rows > columns, rows == columns
-        fields = np.zeros(n)
+        fields, kept = np.zeros(n), ~on
         fields[rows[on]] = values[on]
-        if fields.any() and self._diagonal(fields, diagonal) == "ignore":
-            fields[:] = 0
-        kept = ~on
-        if reading.convention == "qubo":
+        if reading.counts_both_triangles:
             if above.any() and below.any():
                 self.source.notes.append("both triangles counted")
         elif reading.symmetrize:
             self.source.notes.append("averaged with its transpose")
             values = values / 2
         elif above.any() and below.any():
-            upper = rows[above] * n + columns[above], values[above]
-            self._require_symmetry(upper, (columns[below] * n + rows[below], values[below]))
+            upper, lower = (canonical_edges(n, rows[k], columns[k], values[k]) for k in (above, below))
+            if found := asymmetry(upper, lower, self.values.dtype):
+                i, j, one, other = found
+                raise self.source.error(
+                    f"the matrix is not symmetric: {self._entry(i, j, one)}, but {self._entry(j, i, other)}. "
+                    f"{self.advice}To average the two, add symmetrize=true.",
+                    self._line(j),
+                )
             kept = above
-        return Terms(rows[kept], columns[kept], values[kept], fields, constant, self.labels)
+        if fields.any() and self._diagonal(fields, diagonal) == "ignore":
+            fields[:] = 0
+        return Terms(rows[kept], columns[kept], values[kept], fields, labels=self.labels)
 
     def _side(self) -> int:
         shape = self.values.shape
@@ -92,26 +107,48 @@ class Matrix:
         self.source.notes.append("fields on the diagonal" if meaning == "fields" else "diagonal ignored")
         return meaning
 
-    def _require_symmetry(self, upper: tuple[Integers, Floats], lower: tuple[Integers, Floats]) -> None:
-        """Each triangle comes as keys i·n + j with i < j, and values. The upper one is in order."""
-        order = np.argsort(lower[0])
-        pairs, above, below = upper[0], upper[1], lower[1][order]
-        if not np.array_equal(pairs, lower[0][order]):
-            pairs = np.union1d(upper[0], lower[0])
-            above, below = np.zeros((2, len(pairs)))
-            above[np.searchsorted(pairs, upper[0])] = upper[1]
-            below[np.searchsorted(pairs, lower[0])] = lower[1]
-        if (wrong := np.flatnonzero(~mirrored(above, below))).size:
-            i, j = divmod(int(pairs[wrong[0]]), self.values.shape[0])
-            raise self.source.error(
-                f"the matrix is not symmetric: {self._entry(i, j, above[wrong[0]])}, but "
-                f"{self._entry(j, i, below[wrong[0]])}. To average the two, add symmetrize=true.",
-                self._line(j),
-            )
-
     def _entry(self, row: int, column: int, value: float) -> str:
         i, j = (shown(self.labels[spin]) if self.labels else spin for spin in (row, column))
         return f"w[{i}, {j}] = {value}"
 
     def _line(self, row: int) -> int | None:
         return self.lines[row] if self.lines else None
+
+
+def _sliced(source: Source, values: Any) -> Any:
+    """The matrix that `slice=` chooses. NumPy stacks them along the first axis, and Matlab along the last."""
+    index, shape = source.reading.slice, values.shape
+    axes = [axis for axis in (0, 2) if len(shape) == 3 and shape[2 - axis] == shape[1]]
+    if len(axes) == 2:
+        axes = [axis for axis in axes if np.allclose(values, values.swapaxes(1, 2 - axis))]
+        if len(axes) != 1:
+            raise source.error("either axis of this cube may count the matrices. Save one matrix alone.")
+    count = shape[axes[0]] if axes else 1
+    if index is None and count > 1:
+        choices = {
+            f"slice={k}": f"matrix {k + 1:,} of {count:,}" for k in (*range(min(count - 1, 8)), count - 1)
+        }
+        raise source.question(f"the array of shape {shape} is a stack of matrices.", choices)
+    if (index or 0) >= count:
+        raise SettingError(f"{source.path} has no slice {index}. They run from 0 to {count - 1}.", "slice")
+    if not axes:
+        return values
+    source.notes.append(f"slice {index or 0}")
+    return values.take(index or 0, axes[0])
+
+
+def _unfolded(source: Source, values: Any) -> Any:
+    """The matrix of a flat list of pairs. For three spins the two orders agree, and fields vouch for it."""
+    triangle, count = source.reading.triangle, math.prod(values.shape)
+    if not (isinstance(values, np.ndarray) and count in values.shape and (n := side_of_triangle(count))):
+        if triangle != "auto":
+            raise SettingError(f"{source.path} is no flat list of n(n − 1)/2 couplings.", "triangle")
+        return values
+    if triangle == "auto" and not (n == 3 and source.reading.fields):
+        choices = {"triangle=upper": "12 13 14 … 23 24 …, as squareform", "triangle=lower": "21 31 32 41 …"}
+        raise source.question(f"these may be the couplings of {n:,} spins. In which order?", choices)
+    require_entries(source, (n, n), n * n)
+    source.notes.append("flat triangle")
+    matrix = np.zeros((n, n), values.dtype)
+    matrix[np.tril_indices(n, -1) if triangle == "lower" else np.triu_indices(n, 1)] = values.ravel()
+    return matrix

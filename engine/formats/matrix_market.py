@@ -9,12 +9,14 @@ from scipy.io import mminfo, mmread
 
 from engine.formats.binary import require_entries
 from engine.formats.matrices import Matrix
+from engine.formats.remarks import Remarks
 from engine.formats.source import Source, shown
 from engine.model import IsingModel
 
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+")
-_REAL = r"-?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
-_VALUES = {"real": [_REAL], "double": [_REAL], "integer": ["-?[0-9]++"], "pattern": []}
+_REAL = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_WHOLE = {"integer": ["[-+]?[0-9]++"], "unsigned-integer": [r"\+?[0-9]++"]}
+_VALUES = {"real": [_REAL], "double": [_REAL], **_WHOLE, "pattern": []}
 
 
 def read(source: Source) -> IsingModel:
@@ -34,10 +36,11 @@ def read(source: Source) -> IsingModel:
         source.require_size(rows, count / 2, line)
         cells = ["[0-9]++"] * 2 * (layout == "coordinate") + _VALUES[field]
         _require_entries_as_announced(source, text, text.index("\n", sizes) + 1, cells, count)
-        matrix = mmread(io.BytesIO(text.encode()), spmatrix=False)
+        matrix = mmread(io.BytesIO(text.replace("+", "").encode()), spmatrix=False)  # SciPy refuses +1
     if layout == "coordinate":
         _require_no_repeats(source, matrix)
-    return Matrix(source, matrix).terms().model(source)
+    comments = [(line, words.strip()) for line, words in enumerate(text[:sizes].split("\n"), 1)]
+    return Matrix(source, matrix).terms().model(source, Remarks(source, comments))
 
 
 def _require_entries_as_announced(

@@ -1,6 +1,8 @@
 """Matrix tables: a square of numbers, symmetric or one triangle, with or without names."""
 
+import re
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +14,13 @@ from engine.edges import MAX_DENSE_SPINS
 from engine.errors import FileError
 from engine.formats.binary import require_entries
 from engine.formats.cells import folded, label_of, spelled
-from engine.formats.columns import column_kinds
-from engine.formats.matrices import Matrix
+from engine.formats.columns import column_kinds, plain_name
+from engine.formats.matrices import Matrix, side_of_triangle
 from engine.formats.numerals import NO_DIAGONAL, counts_up, is_number
-from engine.formats.remarks import remarks_on
 from engine.formats.rows import WHITE_SPACE, trimmed
-from engine.formats.source import Source, counted, shown
+from engine.formats.source import Source, counted, lines_in, shown
 from engine.formats.table import Table
-from engine.formats.writing import label_cells, separator_for
+from engine.formats.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
 
 
@@ -37,12 +38,15 @@ def read(source: Source) -> IsingModel:
     table = Table(source)
     matrix, remarks = read_matrix(table), table.remarks
     table.account_for_skipped_lines()
-    terms = matrix.terms(remarks.choice("diagonal", ["fields", "ignore"]), remarks.offset())
-    return remarks.clamped(terms.model(source))
+    if matrix.lines:
+        remarks.require_whole(len(matrix.lines), matrix.lines[-1])
+    return matrix.terms(remarks.choice("diagonal", ["fields", "ignore"])).model(source, remarks)
 
 
 def read_matrix(table: Table) -> Matrix:
     source = table.source
+    if (flat := _flat(table)) is not None:
+        return Matrix(source, flat)
     _drop_text_columns(table)
     line, first = table.sample[0]
     require_entries(source, (len(first), len(first)), (len(first) - 1) ** 2, line)
@@ -61,13 +65,44 @@ def read_matrix(table: Table) -> Matrix:
             raise source.error(f"{cause} If it is a title, start it with #.", table.header[0])
         table.take_header_for_title()
         header = []
+    if table.header and not named:
+        _require_no_title(table, *table.header)
     values = _values(table, skip, named, starts)
 
     lines = [row.line for row in rows]
     above, beside = header[-n:], [row.first for row in rows] if named else []
     if order := _column_order(above, beside):
         values, above = values[:, order], beside
-    return Matrix(source, values, _labels(source, above, beside, lines), lines)
+    advice = "Are its rows in the order of its columns? " if bool(above) != bool(beside) else ""
+    return Matrix(source, values, _labels(source, above, beside, lines), lines, advice)
+
+
+def _flat(table: Table) -> Floats | None:
+    """The numbers of a table that is one column or one row, if they are as many as some n has pairs."""
+    widths = [len(cells) for _, cells in table.sample]
+    if set(widths) != {1} and (len(widths) > 1 or table.header or not is_number(table.sample[0][1][0])):
+        return None
+    rows = [(line, trimmed(cells)) for line, cells in table.body()]
+    if len(rows) > 1 and any(len(cells) > 1 for _, cells in rows):
+        return None
+    cells = [cell for _, row in rows for cell in row]
+    if not side_of_triangle(len(cells)):
+        return None
+    table.take_header_for_title()
+    return table.numerals.read(cells, [line for line, _ in rows], per_line=widths[0])
+
+
+def _require_no_title(table: Table, line: int, names: list[str]) -> None:
+    """Words that only spaces set apart may be a sentence, unless they are letters, numbered or quoted."""
+    if table.separator != WHITE_SPACE or table.source.reading.header != "auto":
+        return
+    typed = next(islice(lines_in(table.source.text), line - 1, None))
+    if not (typed.lstrip()[0] == '"' or all(len(name) == 1 or re.search("[0-9]", name) for name in names)):
+        raise table.source.question(
+            f"{shown(typed.strip())} has as many words as the matrix has columns.",
+            {"header=yes": "they name the spins", "header=no": "it is a title"},
+            line,
+        )
 
 
 def _drop_text_columns(table: Table) -> None:
@@ -157,9 +192,8 @@ def _labels(source: Source, above: list[str], beside: list[str], lines: list[int
     n = len(lines)
     labels = above if above and (not beside or counts_up(beside, n)) else beside
     if above and beside and above != beside and not (counts_up(above, n) or counts_up(beside, n)):
-        columns, rows = set(above), set(beside)
-        for line, column, row in zip(lines, above, beside, strict=True):
-            if column != row and (column in rows or row in columns):
+        for place, (line, column, row) in enumerate(zip(lines, above, beside, strict=True), 1):
+            if plain_name(column) not in (plain_name(row), f"x{plain_name(row)}", f"v{place}", f"x{place}"):
                 cause = f"this row is named {shown(row)}, but its column is {shown(column)}."
                 raise source.error(f"{cause} Rows and columns need the same names.", line)
         source.notes.append("named by its rows")
@@ -182,12 +216,16 @@ def write(model: IsingModel, path: Path) -> None:
             "Save an edge table, or .npz."
         )
     names, separator = label_cells(model, path).tolist(), separator_for(path)
-    w = model.edges.dense(model.weights)
-    np.fill_diagonal(w, model.fields)
-    remarks = {"diagonal": "fields"} if model.fields.any() else {}
+    # The last number is on the diagonal. Only if that holds fields could a cut go unseen.
+    has_fields = model.spins == "01" or model.fields.any()
+    remarks = {"diagonal": "fields"} if has_fields else {}
     if any(is_number(label) and not label.isdigit() for label in model.labels):
         remarks["identifiers"] = "names"
+    weights, fields, opening = as_table(model, path, model.n if has_fields else None, **remarks)
+    w = model.edges.dense(weights)
+    np.fill_diagonal(w, fields)
     with atomic_write(path) as file:
-        file.write(remarks_on(model, **remarks) + f"{separator.join(['', *names])}\n".encode())
+        file.write(opening + f"{separator.join(['', *names])}\n".encode())
         for name, row in zip(names, w, strict=True):
             file.write(f"{separator.join([name, *spelled(row)])}\n".encode())
+        file.write(END if has_fields else b"")

@@ -7,7 +7,8 @@ import re
 
 from engine.formats.source import Source
 
-_TUPLE = r"\([^()\n\"]*\)"
+_SCALAR = re.compile(r"np\.\w+\(([^()\n\"]*)\)")  # NumPy's spelling of a number, as in np.int64(1)
+_TUPLE = r"\((?:[^()\n\"]|\([^()\n\"]*\))*+\)"
 _TUPLE_ENDS = re.compile(rf"(?m)^({_TUPLE})([ ,;\t])({_TUPLE})")
 _ATTRIBUTES = re.compile(r"(?m)(?<=[ ,;\t])\{(?:'.*)?\}$")
 _WEIGHT = re.compile(r"[{ ]'weight': (?:np\.\w+\()?([^,)}]+)")
@@ -27,5 +28,5 @@ def as_plain_rows(source: Source, text: str) -> str:
 
     opening = text[:_OPENING]
     if _TUPLE_ENDS.search(opening):
-        text = _TUPLE_ENDS.sub(r'"\1"\2"\3"', text)
+        text = _TUPLE_ENDS.sub(r'"\1"\2"\3"', _SCALAR.sub(r"\1", text))
     return _ATTRIBUTES.sub(weight, text) if _ATTRIBUTES.search(opening) else text

@@ -2,10 +2,13 @@
 
 Version 1 holds `isingtui_model` (the version), `first`, `second` and `weights` (the edges), `fields`,
 `offset`, `clamps` (+1, −1 or 0 for each spin) and, if the spins have names, `labels` (a JSON list, as bytes).
+Version 2 adds `spins`, the basis. A model on ±1 does without it, and is written as version 1.
 """
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,23 +16,30 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.atomic import atomic_write
-from engine.formats.binary import checked_sparse, read_array
+from engine.formats.binary import checked_sparse, length_of, read_array, read_header
 from engine.formats.matrices import Matrix
 from engine.formats.source import Source
-from engine.formats.variables import model_from
+from engine.formats.variables import Variables
 from engine.model import IsingModel
 
-VERSION = 1
+VERSION = 2
+"""The latest version."""
 
 _MARK = "isingtui_model"
-_PARTS = ("first", "second", "weights", "fields", "offset", "clamps", "labels")
+_PARTS = ("first", "second", "weights", "fields", "offset", "clamps", "labels", "spins")
 _MAX_COMPRESSION = 1032  # deflate's best ratio
 
 
 def read(source: Source) -> IsingModel:
-    with source.path.open("rb") as file:
-        return _read(source, file, source.path.stat().st_size)
+    with source.open() as file:
+        return _read(source, file)
+
+
+def read_fields(source: Source, n: int) -> Floats:
+    with source.open() as file, _opened(source, file) as archive:
+        return archive.variables().fields(n)
 
 
 def write(model: IsingModel, path: Path) -> None:
@@ -47,14 +57,14 @@ def to_bytes(model: IsingModel) -> bytes:
 def from_bytes(data: bytes) -> IsingModel:
     source = Source(Path("The stored model"))
     with source.blamed():
-        return _read(source, io.BytesIO(data), len(data))
+        return _read(source, io.BytesIO(data))
 
 
 def _write(model: IsingModel, file: IO[bytes]) -> None:
     clamps = np.zeros(model.n, np.int8)
     clamps[list(model.clamps)] = list(model.clamps.values())
     arrays: dict[str, Any] = {
-        _MARK: VERSION,
+        _MARK: 1,
         "first": model.edges.first,
         "second": model.edges.second,
         "weights": model.weights,
@@ -64,6 +74,8 @@ def _write(model: IsingModel, file: IO[bytes]) -> None:
     }
     if model.labelled:  # NumPy's own strings would pad every label to the longest
         arrays["labels"] = np.frombuffer(json.dumps(model.labels).encode(), np.uint8)
+    if model.spins != "pm1":
+        arrays |= {_MARK: 2, "spins": model.spins}
     np.savez(file, **arrays)
 
 
@@ -80,20 +92,34 @@ class _Archive:
                 raise ValueError(f"{name} is longer than its header says")
         return array
 
+    def variables(self) -> Variables:
+        shapes = {}
+        for name in self.names:
+            with self._archive.open(f"{name}.npy") as file:
+                shape, dtype = read_header(file)
+            shapes[name] = shape if dtype.kind in "biufc" else ()
+        return Variables(self._source, shapes, self.__getitem__)
 
-def _read(source: Source, file: IO[bytes], size: int) -> IsingModel:
+
+@contextmanager
+def _opened(source: Source, file: IO[bytes]) -> Iterator[_Archive]:
+    size = length_of(file)
     with source.decoding("an .npz archive"), ZipFile(file) as zipped:
-        archive = _Archive(source, zipped, size)
+        yield _Archive(source, zipped, size)
+
+
+def _read(source: Source, file: IO[bytes]) -> IsingModel:
+    with _opened(source, file) as archive:
         if _MARK in archive.names:
             return _own(source, archive)
         if {"format", "shape", "data"} <= set(archive.names):
             return Matrix(source, _sparse(source, archive)).terms().model(source)
-        return model_from(source, archive.names, archive.__getitem__)
+        return archive.variables().model()
 
 
 def _own(source: Source, archive: _Archive) -> IsingModel:
-    if (version := archive[_MARK].item()) != VERSION:
-        raise source.error(f"it has format version {version}, not {VERSION}. Upgrade isingtui to read it.")
+    if (version := archive[_MARK].item()) not in range(1, VERSION + 1):
+        raise source.error(f"it has format version {version}, past {VERSION}. Upgrade isingtui to read it.")
     if strangers := set(archive.names) - {_MARK, *_PARTS}:
         raise ValueError(f"it holds an unknown array, {min(strangers)!r}")
     source.allow_only((), "an isingtui model")
@@ -104,6 +130,7 @@ def _own(source: Source, archive: _Archive) -> IsingModel:
     labels = json.loads(archive["labels"].tobytes()) if "labels" in archive.names else None
     edges = archive["first"], archive["second"], archive["weights"]
     model = IsingModel.from_edges(len(fields), *edges, fields, archive["offset"].item(), labels)
+    model = model.with_spins(archive["spins"].item() if version > 1 else "pm1")
     spins = np.flatnonzero(clamps)
     return model.clamped(dict(zip(spins.tolist(), clamps[spins].tolist(), strict=True)))
 

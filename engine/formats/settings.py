@@ -25,6 +25,11 @@ class Reading(Settings, frozen=True):
     spins: Annotated[
         Literal["auto", "pm1", "01"], About("Whether the file's variables are ±1 (pm1) or 0 and 1 (01).")
     ] = "auto"
+    pairs: Annotated[
+        Literal["auto", "once", "twice"],
+        About("How often a listed pair counts: twice if it is one triangle of a symmetric Q."),
+    ] = "auto"
+    maximize: Annotated[bool, About("The QUBO or the energy is to be maximised, so p ∝ exp(+E).")] = False
     fields: Annotated[str, About("A separate file that holds θ.")] = ""
     evidence: Annotated[str, About("A UAI evidence file; none ignores the one beside the model.")] = ""
     symmetrize: Annotated[bool, About("Average w with its transpose.")] = False
@@ -41,6 +46,18 @@ class Reading(Settings, frozen=True):
         About("Whether names that differ only in case are two spins or one."),
     ] = "auto"
     decimal: Annotated[Literal["auto", "point", "comma"], About("A table's decimal mark.")] = "auto"
+    encoding: Annotated[str, About("The text's encoding, if it is not UTF-8, as in cp1252.")] = ""
+    sheet: Annotated[str, About("A workbook's sheet, by name or by number from 1.")] = ""
+    variable: Annotated[str, About("The array that holds w, and perhaps that of θ, as in Jout,hout.")] = ""
+    slice: Annotated[int | None, About("Which matrix of a stack to take, counted from 0.", low=0)] = None
+    triangle: Annotated[
+        Literal["auto", "upper", "lower"], About("The triangle of w that a flat list gives, row by row.")
+    ] = "auto"
+
+    @property
+    def counts_both_triangles(self) -> bool:
+        """Whether the entries i, j and j, i are two terms, rather than one that is listed twice."""
+        return self.convention == "qubo" and self.pairs != "twice"
 
 
 class Writing(Settings, frozen=True):

@@ -1,14 +1,16 @@
 """A file that is being read: its text, its settings, and how to say what is wrong with it."""
 
+import io
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from engine.edges import require_size
 from engine.errors import AmbiguityError, EngineError, FileError, ModelError, SettingError, SizeError
@@ -16,7 +18,11 @@ from engine.formats.settings import Reading
 
 MAX_FILE_BYTES = 4 * 10**9
 
+PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+"""The module that unpacks each suffix."""
+
 _CHUNK = 1 << 20
+_UNPACKED_AT_ONCE = 1 << 28
 
 
 @dataclass
@@ -36,18 +42,50 @@ class Source:
             raise source.error("this is a folder or a device. Name an ordinary file.")
         if status.st_size == 0:
             raise source.error("the file is empty.", 1)
-        if status.st_size > MAX_FILE_BYTES:
-            raise SizeError(f"{path} is past the limit of {MAX_FILE_BYTES / 1e9:g} GB. Use a smaller model.")
+        source.require_bytes(status.st_size)
         return source
+
+    @property
+    def plain_path(self) -> Path:
+        """The path without a suffix of compression."""
+        return self.path.with_suffix("") if self.path.suffix.lower() in PACKERS else self.path
+
+    @property
+    def suffix(self) -> str:
+        return self.plain_path.suffix.lower()
+
+    def open(self) -> IO[bytes]:
+        return self.path.open("rb") if self.plain_path == self.path else io.BytesIO(self._unpacked)
+
+    @cached_property
+    def _unpacked(self) -> bytes:
+        packer = PACKERS[self.path.suffix.lower()]
+        with self.decoding(f"{packer} data"), import_module(packer).open(self.path) as file:
+            data: bytes = file.read(_UNPACKED_AT_ONCE)
+            if len(data) < _UNPACKED_AT_ONCE:
+                return data
+            self.require_bytes(file.seek(MAX_FILE_BYTES + 1))  # which measures it, and keeps nothing
+            file.seek(0)
+            return bytes(file.read())
 
     @cached_property
     def text(self) -> str:
+        if self.suffix == ".xlsx":
+            from engine.formats.workbook import sheet_text
+
+            return sheet_text(self)
+        encoding, line = self.reading.encoding or "UTF-8", 1
         try:
-            with self.blamed():
-                return self.path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise self.error("this is not UTF-8 text. Save it as UTF-8, or give format=.", line) from None
+            with self.blamed(), self.open() as file, io.TextIOWrapper(file, encoding) as decoded:
+                if "\0" not in (text := decoded.read().removeprefix("\ufeff")):
+                    return text
+        except LookupError:
+            raise SettingError(f"There is no encoding {encoding!r}. One is cp1252.", "encoding") from None
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+        choices = {"encoding=cp1252": "Western European, from Windows", "encoding=utf-16": "Unicode text"}
+        raise self.question(f"this is not {encoding} text. If it is text, name its encoding.", choices, line)
 
     def line_at(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1
@@ -61,6 +99,11 @@ class Source:
     def question(self, doubt: str, choices: Mapping[str, str], line: int | None = None) -> AmbiguityError:
         return AmbiguityError(f"{self.place(line)}: {doubt}", choices)
 
+    def require_bytes(self, size: int) -> None:
+        if size > MAX_FILE_BYTES:
+            limit = f"{MAX_FILE_BYTES / 1e9:g} GB"
+            raise SizeError(f"{self.path} is past the limit of {limit}, unpacked. Use a smaller model.")
+
     def require_size(self, spins: float, edges: float = 0, line: int | None = None) -> None:
         try:
             require_size(spins, edges)
@@ -69,9 +112,9 @@ class Source:
 
     def allow_only(self, settings: Iterable[str], title: str) -> None:
         """Refuse any other setting, since it would change nothing."""
-        usable = ["beta", "format", *settings]
-        if "fields" in usable and self.reading.fields and "decimal" not in usable:
-            usable.append("decimal")  # the fields may come in a table
+        usable = ["beta", "format", *(name for name in settings if name != "sheet" or self.suffix == ".xlsx")]
+        if "fields" in usable and self.reading.fields:  # the fields may come in a table
+            usable += [name for name in ("decimal", "encoding") if name not in usable]
         for name in self.reading.changed():
             if name not in usable:
                 raise SettingError(

@@ -12,6 +12,8 @@ from engine.formats.rows import WHITE_SPACE, Row, separator_of, split_rows, trim
 from engine.formats.source import Source, counted, shown
 
 _COMMENT = re.compile(rf'(?m)^[ \t]*(?:#|%[% ]|"#[ ](?={Remarks.PATTERN})).*')
+_REMARK = re.compile(Remarks.PATTERN)
+_PROBLEM = re.compile(r"p [a-z]{3,} \S+( [0-9]+)+$")  # as in DIMACS: p edge 4 6
 _SAMPLE_ROWS = 60
 _BLOCK_CELLS = 3_000  # larger blocks of rows keep the garbage collector busy
 
@@ -22,22 +24,33 @@ class Table:
     sample: list[Row]
     """The body's first rows. Like those above, they have no spaces around cells or blanks at the end."""
 
-    def __init__(self, source: Source, narrow: bool = False) -> None:
-        """In a `narrow` table, a name and a number make a row; elsewhere `Model 3` is a title."""
+    def __init__(self, source: Source, narrow: bool = False, text: str | None = None) -> None:
+        """In a `narrow` table, a name and a number make a row; elsewhere `Model 3` is a title.
+
+        `text` stands in for the source's own, line for line.
+        """
         self.source, self.numerals, self._narrow = source, Numerals(source), narrow
-        text, self.comments = _without_comments(source.text)
+        text, self.comments = _without_comments(source.text if text is None else text)
         self._text = networkx.as_plain_rows(source, text)
-        self.separator = separator_of(self._text)
+        self.separator = "\t" if source.suffix == ".xlsx" else separator_of(self._text)
         self.remarks = Remarks(source, self.comments)
         raw = list(islice(split_rows(source, self._text, self.separator), _SAMPLE_ROWS))
         if not raw:
             raise source.error("the file is empty, but for blank lines and comments.", 1)
-        self._start, headed = self._find_body(_tidied(raw))
+        self._start, headed = self._as_told(_tidied(raw))
         top = self._start - headed
         self._margin = min(_leading_blanks(cells) for _, cells in raw[top:])
         self._columns: list[int] = []
         self.titles, self.sample = _tidied(raw[:top]), _tidied(raw[self._start :], self._margin)
         self.header = _tidied([raw[top]], self._margin)[0] if headed else None
+        if self.header and source.reading.header == "no" and not narrow:
+            self.take_header_for_title()
+        for line, cells in _tidied(raw[: self._start + 1]):
+            words = " ".join(cells)
+            if _PROBLEM.match(words) or (line < self.sample[0][0] and _REMARK.match(words)):
+                raise source.error(
+                    f"{shown(words)} may bear on the model. Start it with #, or delete it.", line
+                )
         self.width = max(len(cells) for _, cells in raw[self._start :]) - self._margin
 
     def body(self) -> Iterator[Row]:
@@ -85,11 +98,19 @@ class Table:
             if count:
                 self.source.notes.append(f"{counted(count, noun)} skipped")
 
+    def _as_told(self, rows: list[Row]) -> tuple[int, bool]:
+        """What `_find_body` finds, but with the last word to `header=` on a row that may be either."""
+        start, headed = self._find_body(rows)
+        told = "auto" if self._narrow else self.source.reading.header
+        if told == "no" and headed and any(map(is_number, rows[start - 1][1])):
+            return start - 1, False
+        numbered = rows[start][1] == pandas.NUMBERED and not (headed and len(rows[start - 1][1]) >= 3)
+        if told == "yes" and (numbered or not start) and start + 1 < len(rows):
+            return start + 1, True
+        return start, headed
+
     def _find_body(self, rows: list[Row]) -> tuple[int, bool]:
         """Where the body starts among `rows`, and whether the row before it is a header."""
-        told = "auto" if self._narrow else self.source.reading.header
-        if told == "no" or (told == "yes" and len(rows) > 1):
-            return int(told == "yes"), told == "yes"
         declared, grid = "identifiers" in self.remarks, [cells for _, cells in rows]
         for index, (cells, below) in enumerate(pairwise(grid)):
             if (

@@ -1,12 +1,11 @@
 """A file's numbers as they are written, and the model that they stand for under a convention."""
 
 from dataclasses import dataclass, replace
-from typing import Self
-
-import numpy as np
 
 from engine.arrays import Floats, Integers
+from engine.basis import Basis, on_pm1
 from engine.errors import SettingError
+from engine.formats.remarks import Remarks
 from engine.formats.source import Source
 from engine.formats.vector import read_fields
 from engine.model import IsingModel
@@ -33,38 +32,40 @@ class Terms:
     constant: float = 0.0
     labels: list[str] | None = None
 
-    def model(self, source: Source) -> IsingModel:
-        """The model that the settings `fields`, `convention` and `spins` make of these numbers."""
-        reading, terms = source.reading, self
-        convention = "coupling" if reading.convention == "auto" else reading.convention
-        implied = "01" if convention == "qubo" else "pm1"
-        spins = implied if reading.spins == "auto" else reading.spins
+    def model(self, source: Source, remarks: Remarks | None = None, usual: str = "coupling") -> IsingModel:
+        """The model that the settings and the file's remarks make of these numbers."""
+        reading, remarks = source.reading, remarks or Remarks(source, [])
+        terms = replace(self, constant=self.constant + remarks.offset())
+        convention = usual if reading.convention == "auto" else reading.convention
+        implied: Basis = "01" if convention == "qubo" else "pm1"
+        spins = remarks.spins() or (implied if reading.spins == "auto" else reading.spins)
         if convention in ("qubo", "maxcut") and spins != implied:
             raise SettingError(
                 f"convention={convention} is on {SPINS[implied]}. Drop spins={spins}.", "spins"
             )
+        if reading.maximize and convention not in ("energy", "qubo"):
+            raise SettingError("maximize goes with convention=qubo or convention=energy.", "maximize")
         if reading.fields:
             if self.linear.any():
                 raise source.error(f"it holds fields of its own. Drop them, or drop fields={reading.fields}.")
-            terms = replace(self, linear=read_fields(source, len(self.linear), self.labels))
-        return terms.read_as(source, convention, spins)
+            terms = replace(terms, linear=read_fields(source, len(self.linear), self.labels))
+        if reading.pairs != "auto":
+            source.notes.append(f"pairs counted {reading.pairs}")
+        if reading.pairs == "twice":
+            terms = replace(terms, quadratic=2 * terms.quadratic)
+        return remarks.clamped(terms.read_as(source, convention, spins))
 
-    def read_as(self, source: Source, convention: str, spins: str) -> IsingModel:
-        source.notes[:0] = [_NOTES[convention], SPINS[spins]]
-        terms = self if convention == "coupling" else replace(self, quadratic=-self.quadratic)
-        if convention in ("energy", "qubo"):
-            terms = replace(terms, linear=0 - self.linear, constant=0 - self.constant)  # −0.0 would be shown
+    def read_as(self, source: Source, convention: str, spins: Basis) -> IsingModel:
+        maximize, n = source.reading.maximize, len(self.linear)
+        source.notes[:0] = [_NOTES[convention] + " to maximise" * maximize, SPINS[spins]]
+        source.require_size(n, len(self.quadratic))
+        w, theta, offset = self.quadratic, self.linear, self.constant
+        if convention == "maxcut":
+            w = -w
+        elif convention != "coupling" and not maximize:
+            w, theta, offset = -w, 0 - theta, 0 - offset  # −0.0 would be shown
         if spins == "01":
-            terms = terms._on_spins()
-        n = len(terms.linear)
-        source.require_size(n, len(terms.quadratic))
-        return IsingModel.from_edges(
-            n, terms.first, terms.second, terms.quadratic, terms.linear, terms.constant, terms.labels
+            w, theta, offset = on_pm1(self.first, self.second, w, theta, offset)
+        return IsingModel.from_edges(n, self.first, self.second, w, theta, offset, self.labels).with_spins(
+            spins
         )
-
-    def _on_spins(self) -> Self:
-        """The same function of x = ±1, where s = (1 + x) / 2."""
-        n, weights = len(self.linear), self.quadratic / 4
-        fields = self.linear / 2 + np.bincount(self.first, weights, n) + np.bincount(self.second, weights, n)
-        offset = self.constant + self.linear.sum() / 2 + weights.sum()
-        return replace(self, quadratic=weights, linear=fields, constant=offset)

@@ -39,7 +39,6 @@ def read(source: Source) -> IsingModel:
     scopes[filled] = tokens.whole(positions, "a variable")
     tokens.refuse(scopes[filled] >= n, positions, f"there is no variable {{}}. They run from 0 to {n - 1}.")
 
-    source.notes.append("state 0 as −1")
     table_starts, tables = _tables(tokens, end, arities)
     model = Factors(tokens, table_starts, arities, scopes, tables).model(n)
     return evidence.applied(source, model)

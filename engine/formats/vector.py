@@ -1,16 +1,18 @@
 """The fields θ in a file of their own: one row or column of numbers, with or without labels."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.couplings import real_numbers
-from engine.formats.binary import array_in
+from engine.errors import AmbiguityError
+from engine.formats import FORMATS
+from engine.formats.binary import array_in, binary_format
 from engine.formats.cells import folded, label_of
 from engine.formats.columns import column_kinds, plain_name
 from engine.formats.numerals import counts_up, is_number, whole_number
-from engine.formats.pandas import signs_of_printing
 from engine.formats.rows import Row, trimmed
 from engine.formats.source import Source, counted, shown
 from engine.formats.table import Table
@@ -27,12 +29,14 @@ class _Listing(NamedTuple):
 
 def read_fields(model_source: Source, n: int, labels: list[str] | None) -> Floats:
     """The file that `fields=` names, in the order of the model's spins."""
-    source = Source.at(model_source.reading.fields, model_source.reading)
+    source, by_label = Source.at(model_source.reading.fields, model_source.reading.replace(sheet="")), False
     with source.blamed():
-        if source.path.suffix.lower() == ".npy":
-            fields, by_label = as_vector(source, array_in(source), n, "the array"), False
+        if (kind := binary_format(source)) == "npy":
+            fields = as_vector(source, array_in(source), n, "the array")
+        elif kind:
+            fields = FORMATS[kind].code().read_fields(source, n)
         else:
-            fields, by_label = _from_table(Table(source, narrow=True), labels or list(map(str, range(n))))
+            fields, by_label = _from_table(_table_in(source), labels or list(map(str, range(n))))
     model_source.notes.append(f"fields from {source.path.name} {'by label' if by_label else 'in order'}")
     return fields
 
@@ -44,6 +48,15 @@ def as_vector(source: Source, array: Any, n: int, name: str) -> Floats:
         raise source.error(f"{cause} Give one field for each of {counted(n, 'spin')}.")
     values = real_numbers(array.toarray() if hasattr(array, "toarray") else array, name)
     return np.broadcast_to(values.ravel(), n).copy()
+
+
+def _table_in(source: Source) -> Table:
+    try:
+        return Table(source, narrow=True)
+    except AmbiguityError:
+        if source.suffix == ".xlsx":  # sheet= is the model's
+            raise source.error("the workbook has several sheets. Save the fields on their own.") from None
+        raise
 
 
 def _from_table(table: Table, labels: list[str]) -> tuple[Floats, bool]:
@@ -66,7 +79,10 @@ def _starts_with_numbering(rows: list[list[str]], n: int) -> bool:
     """Whether the first row is the numbers above a row of n fields, or pandas' 0 above a column of them."""
     if len(rows) == 2 and n > 2:
         return counts_up(rows[0], n) or (rows[0][0] == "" and counts_up(rows[0][1:], n))
-    return len(rows) == n + 1 and rows[0] == ["0"] and signs_of_printing(rows[1:]) > 1
+    # One too many, and the only one without a decimal mark, where others are printed as 1.0 or 0.52731.
+    if len(rows) != n + 1 or rows[0] != ["0"] or not all(re.search("[.,e]", row[-1]) for row in rows[1:]):
+        return False
+    return sum(bool(re.search(r"[.,](0$|[0-9]{5})", row[-1])) for row in rows[1:]) > 1
 
 
 def _across(table: Table, line: int, cells: list[str]) -> _Listing:

@@ -16,3 +16,5 @@ def run(words: list[str], out: Path, matrix: bool) -> None:
     output.note(f"Wrote {out}: {', '.join([written.title, *model.summary()])}")
     if model.labelled and written.name == "uai":
         output.note("A UAI file holds no labels: its variables are the spins in order. .npz keeps them.")
+    if model.spins == "01" and written.name == "uai":
+        output.note("A UAI file does not say that its variables are 0 and 1. Read it with spins=01.")

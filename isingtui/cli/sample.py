@@ -28,11 +28,12 @@ def run(words: list[str], out: Path, workers: int | None) -> None:
         model = request.build()
         output.note_origin(request, model)
         samples = engine.sample(model, workers=workers, on_progress=meter.update, cancel=None, **own)
+    states = np.maximum(samples.spins, 0) if model.spins == "01" else samples.spins
     with atomic_write(out) as file:
         if out.suffix.lower() == ".npy":
-            np.save(file, samples.spins)
+            np.save(file, states)
         else:
-            _write_csv(samples.spins, model.labels, file)
+            _write_csv(states, model.labels, file)
     output.note(f"Wrote {out}: {len(samples.spins):,} states of {model.n:,} spins")
     if not samples.converged:
         output.note("Not converged: these states may not follow the model's distribution.", "yellow")
@@ -45,4 +46,5 @@ def _write_csv(spins: Spins, labels: tuple[str, ...], file: BinaryIO) -> None:
     csv.writer(header, lineterminator="\n").writerow(map(text_cell, labels))
     file.write(header.getvalue().encode())
     for state in spins:  # As bytes, an int8 +1 is 01 and a −1 is ff.
-        file.write(state.tobytes().replace(b"\x01", b"1,").replace(b"\xff", b"-1,")[:-1] + b"\n")
+        cells = state.tobytes().replace(b"\x01", b"1,").replace(b"\x00", b"0,").replace(b"\xff", b"-1,")
+        file.write(cells[:-1] + b"\n")

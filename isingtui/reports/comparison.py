@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
+from engine.basis import STATES
 from engine.comparison import Comparison
 from engine.model import IsingModel
 from engine.request import Request
@@ -28,7 +29,8 @@ def model_document(model: IsingModel, request: Request) -> dict[str, Any]:
         "n": model.n,
         "edges": model.edges.size,
         "offset": model.offset,
-        "clamps": {model.labels[spin]: value for spin, value in model.clamps.items()},
+        "spins": model.spins,
+        "clamps": {model.labels[spin]: int(STATES[model.spins][x]) for spin, x in model.clamps.items()},
         "labels": model.labels,
     }
 

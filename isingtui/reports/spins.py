@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from engine.arrays import Floats
+from engine.basis import STATES, on_01
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.model import IsingModel
@@ -13,24 +14,30 @@ from isingtui.tables import Column, Table
 
 
 def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> Table:
-    """Each spin's mean by each method."""
-    clamps = np.zeros(model.n, np.int8)
-    clamps[list(model.clamps)] = list(model.clamps.values())
+    """Each spin's mean by each method, with its clamp and its field, in the model's basis."""
+    binary = model.spins == "01"
+    free, low = ("", 0) if binary else (0, -1)
+    clamps = np.full(model.n, free, object)
+    clamps[list(model.clamps)] = [1 if state > 0 else low for state in model.clamps.values()]
+    words = {free: "", 1: STATES[model.spins][1], low: STATES[model.spins][-1]}
+    fields = on_01(model.edges, model.weights, model.fields, model.offset)[1] if binary else model.fields
     columns = [
         Column("spin", model.labels if model.labelled else range(model.n), str, left=True),
-        Column("clamp", clamps, lambda value: f"{value:+d}" if value else ""),
-        Column("θ", model.fields, lambda value: f"{value:.3f}", rank=99),
+        Column("clamp", clamps, words.__getitem__),
+        Column("θ", fields, lambda value: f"{value:.3f}", rank=99),
     ]
     results = {m: r for m in methods if (r := comparison.results.get(m)) and r.means is not None}
     for rank, (method, result) in enumerate(results.items()):
-        columns.append(_column_of(method, result, np.asarray(result.means), 4, rank))
-    return Table(_titled("Mean spins", results), tuple(columns))
+        means = np.asarray(result.means)
+        values, style = ((1 + means) / 2, ".4f") if binary else (means, "+.4f")
+        columns.append(_column_of(method, result, values, style, rank))
+    return Table(_titled("Means on 0 and 1: P(1)" if binary else "Mean spins", results), tuple(columns))
 
 
-def _column_of(method: str, result: Result, values: Floats, digits: int, rank: int = 0) -> Column:
+def _column_of(method: str, result: Result, values: Floats, style: str, rank: int = 0) -> Column:
     label = METHODS[method].label
     heading, short = (label, "") if result.converged else (f"{label} (not converged)", f"{label}?")
-    return Column(heading, values, lambda value: f"{value:+.{digits}f}", rank=rank, short=short)
+    return Column(heading, values, lambda value: format(value, style), rank=rank, short=short)
 
 
 def _titled(title: str, results: Mapping[str, Result]) -> str:
@@ -44,11 +51,13 @@ def pairs_table(model: IsingModel, comparison: Comparison, methods: Sequence[str
     first, second = np.triu_indices(model.n, 1) if full else (model.edges.first, model.edges.second)
     labels = np.array(model.labels, dtype=object)
     columns = [Column("i", labels[first], str, left=True), Column("j", labels[second], str, left=True)]
+    scale, basis = (1 / 4, " of 0/1 variables") if model.spins == "01" else (1, "")
     for method, result in results.items():
         values = (
             result.correlations[first, second]
             if full and result.correlations is not None
             else result.edge_values
         )
-        columns.append(_column_of(method, result, np.asarray(values), 5))
-    return Table(_titled("Connected correlations" + ("" if full else " on edges"), results), tuple(columns))
+        columns.append(_column_of(method, result, scale * np.asarray(values), "+.5f"))
+    title = f"Connected correlations{basis}{'' if full else ' on edges'}"
+    return Table(_titled(title, results), tuple(columns))

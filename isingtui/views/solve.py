@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 import engine
-from engine.clamps import parse_clamps
+from engine.basis import STATES
+from engine.clamps import parse_clamps, spell_clamps
 from engine.methods import METHODS
 from isingtui.figures import solve as figures
 from isingtui.jobs.solving import Solver, Solving
@@ -19,7 +20,6 @@ from isingtui.widgets.sheet import Sheet
 
 DOBRUSHIN_EDGES = 50_000
 """Larger models have their condition checked in the Mixing view alone."""
-NEXT_CLAMP = {0: 1, 1: -1, -1: 0}
 
 
 class SolveView(ComparingView):
@@ -68,15 +68,19 @@ class SolveView(ComparingView):
         self.means.show(lambda: figures.means(comparison), basis)
         self.correlations.show(lambda: figures.correlations(comparison), basis)
         self.costs.show(lambda: figures.error_against_time(comparison), basis)
+        high, low = (word.replace("-", "−") for word in STATES[state.model.spins].values())
         self.spins.show(
             spins_table(state.model, comparison, listed(state.request, comparison)),
-            hints="Space holds the spin at +1, then at −1, then frees it. The other means follow.",
+            hints=f"Space holds the spin at {high}, then at {low}, then frees it. The other means follow.",
         )
 
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
         if event.sheet is self.spins and self.state and self.state.request.source == self.session.source:
             label = str(self.spins.table.columns[0].values[event.row])
-            clamps = parse_clamps(text) if (text := self.session.text("clamp", "")) else {}
-            clamps[label] = NEXT_CLAMP[clamps.get(label, 0)]
-            self.session.set("clamp", ",".join(f"{spin}:{held:+d}" for spin, held in clamps.items() if held))
+            clamps = parse_clamps(self.session.text("clamp", ""))
+            if clamps.get(label) in (None, 1):
+                clamps[label] = -1 if clamps.get(label) else 1
+            else:
+                del clamps[label]
+            self.session.set("clamp", spell_clamps(clamps, self.state.model.spins))
             self.sync()

@@ -36,6 +36,14 @@ BQM = {
     "quadratic_head": [0, 1],
     "quadratic_tail": [1, 2],
 }
+BQP = {
+    "variable_domain": "boolean",
+    "variable_ids": [7, 3, 5],
+    "scale": 0.5,
+    "offset": 1.5,
+    "linear_terms": [{"id": 3, "coeff": -0.25}],
+    "quadratic_terms": [{"id_tail": 7, "id_head": 3, "coeff": 2}, {"id_tail": 3, "id_head": 5, "coeff": -1}],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -208,10 +216,9 @@ def test_arrays(name, save, theta):
 @pytest.mark.parametrize(
     ("name", "save", "cause"),
     [
-        ("a.npz", lambda name: np.savez(name, A=W, b=THETA), "no matrix named w or J. It holds 'A', 'b'"),
-        ("a.mat", lambda name: scipy.io.savemat(name, {"A": W}), "no matrix named w or J. It holds 'A'"),
+        ("a.npz", lambda name: np.savez(name, A=W[:3], b=THETA), "no square matrix. It holds 'A', 'b'"),
         ("a.mat", lambda name: scipy.io.savemat(name, {"w": {"x": 1}}), "w is of class struct"),
-        ("a.npz", lambda name: np.savez(name, w=W, J=W), "both w and J"),
+        ("a.npz", lambda name: np.savez(name, w=W, th=THETA, h=THETA), "both th and h"),
         ("a.npz", lambda name: np.savez(name, w=W, h=THETA[:3]), r"h has shape \(3,\)"),
         ("a.npz", lambda name: np.savez(name, w=np.array([{}])), "pickled"),
         ("a.npy", lambda name: np.save(name, np.array([{}])), "pickled"),
@@ -253,7 +260,7 @@ BANNER = "%%MatrixMarket matrix coordinate real symmetric"
         ("a.fg", "1 / 1 / 0 / 2 / 1 / 2 1", 6, "past the end"),
         ("a.fg", "1000000000000 / 1 / 0 / 2 / 1 / 0 1", 6, "cut short"),
         ("g.txt", "3 3 / 1 2 1 / 2 3 1", 3, "announces 3 edges, but the file has 2"),
-        ("g.txt", "3 2 / 1 2 1 / 0 1 1", 3, "no spin '0'. They run from 1 to 3"),
+        ("g.txt", "3 2 / 1 3 1 / 0 1 1", 2, "no spin '3'. They run from 0 to 2"),
         ("g.txt", "9 5 0 / 1 2 1 / 2 3 1", 1, "may announce 5 edges"),
         ("a.coo", "# vartype=SPIN / 0 1 inf", 2, "'inf' is not a finite number"),
         ("a.coo", "# vartype=REAL / 0 1 1", 1, "vartype must be spin or binary"),
@@ -328,7 +335,7 @@ def test_what_is_not_a_text_file(tmp_path):
     (tmp_path / "latin.csv").write_bytes("a,b,1\né,b,2".encode("latin-1"))
     (tmp_path / "empty.npz").touch()
     causes = {"latin.csv": "line 2: .*UTF-8", "empty.npz": "empty", "gone.uai": "No such file", ".": "folder"}
-    for name, cause in (causes | {written("a.xlsx", "PK"): "Save the sheet as CSV", None: "path"}).items():
+    for name, cause in (causes | {written("a.ods", "PK"): "Save it as .xlsx", None: "path"}).items():
         with pytest.raises(FileError, match=cause):
             engine.load(name)
 

@@ -15,7 +15,7 @@ import engine
 from engine import EngineError
 from engine.formats import FORMATS
 from engine.formats.npz import to_bytes
-from tests.engine_tests.test_formats import BANNER, BQM, THETA, W
+from tests.engine_tests.test_formats import BANNER, BQM, BQP, THETA, W
 from tests.truth import random_model
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,6 +25,8 @@ TEXTS = {
     "a.fg": "2 / 1 / 5 / 2 / 1 / 1 2 / 2 / 5 7 / 2 2 / 4 / 0 1 / 1 2.5 / 2 3 / 3 4",
     "counted.txt": "4 3 / 1 2 1 / 2 3 -1.5 / 4 1 2",
     "a.json": json.dumps(BQM, indent=1),
+    "a.qubo": "c a comment / p qubo 0 3 2 2 / 0 0 1 / 1 1 -2 / 0 1 3 / 1 2 -1.5",
+    "bqp.json": json.dumps(BQP, indent=1),
     "a.mtx": f"{BANNER} / 3 3 2 / 2 1 0.5 / 3 2 -1",
     "dense.mtx": "%%MatrixMarket matrix array real general / 2 2 / 0 / 1.5 / 1.5 / 0",
     "matrix.csv": '"","a","b","c" / "a",0,0.5,1 / "b",0.5,0,2 / "c",1,2,0',
@@ -33,7 +35,7 @@ TEXTS = {
     "numbered.txt": "0 1 1 / 1 2 -0.5 / 2 2 3 / 3 0 1",
     "a.coo": "# vartype=SPIN / 0 1 1e-3 / 1 1 2",
 }
-KNOW_THEIR_LENGTH = list(TEXTS)[:8]
+KNOW_THEIR_LENGTH = list(TEXTS)[:10]
 PIECES = [
     "",
     "\n",

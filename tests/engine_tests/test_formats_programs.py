@@ -13,8 +13,6 @@ PATH = {(0, 1): 0.5, (1, 2): -1}
 @pytest.mark.parametrize(
     "text",
     [
-        "0,1,2 / 1,2,0.50000 / 2,3,-1.0",
-        "0\t1\t2 / 1.0\t2.0\t0.5 / 2.0\t3.0\t-1.0",
         ",0,1,2 / 0,1,2,0.5 / 1,2,3,-1",
         ",0,1,2 / 0,1,2,0.5 / 1,2,3,-1 / 2,1,3,0",
         ",,0 / 1,2,0.5 / 2,3,-1",
@@ -69,23 +67,23 @@ def test_stacked_names_are_not_spins():
     assert answer("a.csv", "level_0,level_1,0 / a,b,0.5 / b,c,-1") == (("a", "b", "c"), PATH)
 
 
-def test_a_hand_typed_table_may_start_with_0_1_2():
-    model = engine.load(written("a.csv", "0,1,2 / 1,2,0.5 / 2,3,-0.25"))
-    assert model.weights.tolist() == [2, 0.5, -0.25]
-    assert "line 1 read as an edge" in model.origin
-
-
-def test_a_long_table_that_starts_with_0_1_2_asks():
-    written("a.csv", " / ".join(["0,1,2", *(f"{i},{i + 1},-1" for i in range(1, 30))]))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,2 / 1,2,1 / 2,3,-1",
+        "0,1,2 / 1,2,0.52731 / 2,3,-1.0",
+        "0\t1\t2 / 1.0\t2.0\t0.5 / 2.0\t3.0\t-1.0",
+        "My couplings / 0 1 2 / 1 2 0.5 / 2 3 -1",
+    ],
+)
+def test_a_first_row_0_1_2_asks(text):
     with pytest.raises(AmbiguityError, match="header=yes"):
-        engine.load("a.csv")
-    assert [engine.load("a.csv", header=told).n for told in ("yes", "no")] == [30, 31]
+        engine.load(written("a.csv", text))
+    assert engine.load("a.csv", header="yes").labels == ("1", "2", "3")
+    assert engine.load("a.csv", header="no").couplings[0, 1] == 2
 
 
-def test_one_weight_spelled_like_pandas_is_not_enough():
-    with pytest.raises(AmbiguityError, match="header=yes"):
-        engine.load(written("a.csv", "0,1,2 / 1,2,0.5 / 2,3,-1.0"))
-    assert answer("a.csv", "0,1,2 / 1,2,0.5 / 2,3,-1.0", header="yes") == (("1", "2", "3"), PATH)
+def test_a_matrix_may_start_with_0_1_2():
     assert answer("a.csv", "0,1,2 / 1,0,0.50000 / 2,0.50000,0.0")[1] == {(0, 1): 1, (0, 2): 2, (1, 2): 0.5}
 
 

@@ -66,6 +66,30 @@ def test_the_best_cut_of_a_torus_with_large_weights():
     assert (exponent - model.weights.sum()) / 2 == pytest.approx(6049461, abs=1e-3)
 
 
+def test_a_biq_mac_qubo_has_its_published_minimum():
+    path = public_file("edges/gka1a.sparse")
+    with pytest.raises(AmbiguityError, match=r"pairs=twice \(Biq Mac"):
+        engine.load(path, convention="qubo")
+    for pairs, minimum in (("twice", -3414), ("once", -2086)):
+        model = engine.load(path, convention="qubo", pairs=pairs, beta=1000)
+        assert -engine.solve(model, "exact").log_z / 1000 == pytest.approx(minimum, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "log_z"),
+    [
+        ("J.mat", {"fields": "h.mat"}, 1.522136),
+        ("Jout.mat", {}, 1.506409),
+        ("stack.mat", {"slice": 0}, 1.506409),
+        ("really-npy.npz", {}, 1.506409),
+        ("bqp.json", {}, 1.940190),
+    ],
+)
+def test_files_of_other_programs(monkeypatch, name, settings, log_z):
+    monkeypatch.chdir(public_file("cases"))
+    assert brute_force(engine.load(name, **settings)).log_z == pytest.approx(log_z, abs=1e-6)
+
+
 def test_a_table_numbered_from_zero():
     path = public_file("edges/FrustTriangleL3.tsv")
     model, (i, j, w) = engine.load(path), np.loadtxt(path, dtype=int).T

@@ -55,7 +55,7 @@ def models(count, awkward=AWKWARD):
         w = np.triu([[number() for _ in range(n)] for _ in range(n)], 1)
         theta = rng.choice([0, [number() for _ in range(n)]])
         labels = list(dict.fromkeys(name() for _ in range(n)))
-        clamps = {spin: rng.choice([-1, 0, 0, 0, 1]) for spin in range(n)}
+        clamps = {spin: rng.choice([-1, None, None, None, 1]) for spin in range(n)}
         yield IsingModel(w, theta, number(), labels if len(labels) == n else None).clamped(clamps)
 
 
@@ -160,9 +160,34 @@ def test_a_version_1_model_still_opens():
     assert everything(model) == (arrays, -3.25, ("a", "=b", "θ, c", "lone"), {1: -1, 3: 1})
 
 
+def test_a_version_2_model_still_opens():
+    model = engine.load(Path(__file__).parents[1] / "fixtures" / "model-v2.npz")
+    assert everything(model) == ([[0], [1], [0.5], [0.5, 0.0]], 0.0, ("sleep", "mood"), {0: -1})
+    assert model.spins == "01"
+
+
+@pytest.mark.parametrize("layout", ["edges", "matrix"])
+@pytest.mark.parametrize("spins", ["pm1", "01"])
+def test_a_written_table_is_refused_wherever_it_is_cut(tmp_path, layout, spins):
+    model = random_model(1, 3).with_spins(spins).clamped({0: 1})
+    engine.save(model, path := tmp_path / "a.csv", format=layout)
+    whole = path.read_bytes()
+    for end in range(len(whole) - len(b"# end\n")):
+        path.write_bytes(whole[:end])
+        with pytest.raises(FileError):
+            engine.load(path)
+    path.write_bytes(whole.rstrip())
+    assert engine.load(path).weights == pytest.approx(model.weights)
+
+
+def test_labels_that_would_read_back_as_one_are_refused(tmp_path):
+    with pytest.raises(FileError, match="only in their encoding"):
+        engine.save(IsingModel(np.zeros((2, 2)), labels=["\xe9", "e\u0301"]), tmp_path / "a.csv")
+
+
 def test_a_later_version_is_refused(tmp_path):
-    np.savez(tmp_path / "a.npz", isingtui_model=2)
-    with pytest.raises(FileError, match=r"version 2.*Upgrade"):
+    np.savez(tmp_path / "a.npz", isingtui_model=3)
+    with pytest.raises(FileError, match=r"version 3.*Upgrade"):
         engine.load(tmp_path / "a.npz")
 
 

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -64,6 +65,46 @@ def test_a_model_cannot_be_changed_even_through_its_inputs():
         model.offset = 1
 
 
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_symmetry_allows_for_the_rounding_of_the_largest_entries(tmp_path, precision):
+    patterns = np.random.default_rng(0).choice([-1, 1], (60, 12)).astype(precision) / 3
+    w = -6.7 * patterns @ patterns.T / 60
+    np.fill_diagonal(w, 0)
+    w[0, 1], w[1, 0] = np.finfo(precision).eps * np.abs(w).max(), 0
+    np.save(tmp_path / "w.npy", w)
+    for model in (IsingModel(w), engine.load(tmp_path / "w.npy")):
+        assert model.couplings.toarray() == pytest.approx(w, abs=1e-6)
+
+
+def test_a_large_entry_excuses_no_real_asymmetry():
+    with pytest.raises(ModelError, match="not symmetric"):
+        IsingModel([[0, 1e14, 0.3], [1e14, 0, 0], [0.2, 0, 0]])
+
+
+def test_pandas_objects_are_matched_by_label():
+    frame = pd.DataFrame(W, list("abc"), list("abc"))
+    theta = pd.Series({"c": 3.0, "a": 1.0, "b": 2.0})
+    for model in (
+        IsingModel(frame, theta),
+        IsingModel(frame[["b", "c", "a"]], theta.to_frame()),
+        IsingModel(frame.reset_index(drop=True), theta),
+        IsingModel(frame, pd.Series([1, 2, 3])),
+        IsingModel(frame.iloc[::-1], theta, labels="abc"),
+        IsingModel(W, theta, labels="abc"),
+        IsingModel(W, theta.sort_index()),
+        IsingModel.from_edges(3, [0, 1], [1, 2], [0.5, -1e-7], theta, labels="abc"),
+    ):
+        assert (model.labels, model.fields.tolist()) == (("a", "b", "c"), [1, 2, 3])
+        np.testing.assert_array_equal(model.couplings.toarray(), W)
+    numbered = IsingModel(pd.DataFrame(W).iloc[::-1], pd.Series([3, 1, 2], [2, 0, 1]))
+    assert numbered.fields[numbered.index("2")] == 3
+    assert numbered.couplings[numbered.index("0"), numbered.index("1")] == 0.5
+    with pytest.raises(ModelError, match="theta has no field labelled 'c'"):
+        IsingModel(frame, theta.rename({"c": "d"}))
+    with pytest.raises(ModelError, match="w has no column labelled 'a'"):
+        IsingModel(frame.rename(columns=str.upper))
+
+
 def test_repeated_edges_add_up_and_zeros_vanish():
     model = IsingModel.from_edges(4, [3, 0, 1, 2, 1], [0, 3, 2, 1, 0], [1.0, 2.0, 5.0, -5.0, 0.25])
     assert (model.edges.first.tolist(), model.edges.second.tolist()) == ([0, 0], [1, 3])
@@ -78,7 +119,7 @@ def test_scaling_keeps_labels_and_clamps():
     assert not model.clamped({1: 0}).clamps
 
 
-@pytest.mark.parametrize("clamps", [{3: 1}, {-1: 1}, {"z": 1}, {0: 2}, {0.5: 1}])
+@pytest.mark.parametrize("clamps", [{3: 1}, {-1: 1}, {"z": 1}, {0: 2}, {0.5: 1}, {0: 0}, {0: 1, "0": -1}])
 def test_bad_clamps(clamps):
     with pytest.raises(ModelError):
         IsingModel(W).clamped(clamps)
