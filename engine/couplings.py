@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Integers
 from engine.edges import Edges, require_size
 from engine.errors import ModelError
 
@@ -52,16 +52,21 @@ def sums_by_spin(edges: Edges, values: Floats) -> Floats:
 def mirrored(one: Floats, other: Floats, precision: DTypeLike = np.float64) -> NDArray[np.bool_]:
     """Where values that should be equal are so, but for their own rounding or that of the largest."""
     rounding = 8 * float(np.finfo(np.float32).eps) if precision == np.float32 else _ROUNDING
+    if np.array_equal(one, other):
+        return np.ones(len(one), bool)
     sizes = np.abs(one)
     shared = min(rounding * sizes.max(initial=0), _NEGLIGIBLE)
     return np.abs(one - other) <= np.maximum(rounding * sizes, shared)
 
 
 def asymmetry(
-    upper: tuple[Edges, Floats], lower: tuple[Edges, Floats], precision: DTypeLike
+    n: int, upper: tuple[Integers, Floats], lower: tuple[Integers, Floats], precision: DTypeLike
 ) -> tuple[int, int, float, float] | None:
-    """The first i, j, w_ij and w_ji at which two triangles differ. `precision` is the matrix's dtype."""
-    keys = [edges.first.astype(np.int64) * edges.n + edges.second for edges, _ in (upper, lower)]
+    """The first i, j, w_ij and w_ji at which two triangles differ. `precision` is the matrix's dtype.
+
+    Each triangle comes as keys i·n + j with i < j, in order, and their values.
+    """
+    keys = upper[0], lower[0]
     pairs, above, below = keys[0], upper[1], lower[1]
     if not np.array_equal(keys[0], keys[1]):
         pairs = np.union1d(*keys)
@@ -71,7 +76,7 @@ def asymmetry(
         )
     if not (wrong := np.flatnonzero(~mirrored(above, below, precision))).size:
         return None
-    return *divmod(int(pairs[wrong[0]]), upper[0].n), above[wrong[0]], below[wrong[0]]
+    return *divmod(int(pairs[wrong[0]]), n), above[wrong[0]], below[wrong[0]]
 
 
 def canonical_edges(n: int, first: ArrayLike, second: ArrayLike, weights: ArrayLike) -> tuple[Edges, Floats]:
@@ -112,10 +117,12 @@ def edges_of_matrix(w: Any) -> tuple[Edges, Floats]:
     above = rows <= columns
     upper = canonical_edges(n, rows[above], columns[above], values[above])
     lower = canonical_edges(n, rows[~above], columns[~above], values[~above])
-    if upper[0].size and lower[0].size and (found := asymmetry(upper, lower, getattr(w, "dtype", float))):
-        i, j, one, other = found
-        raise ModelError(
-            f"w is not symmetric: w[{i}, {j}] = {one} but w[{j}, {i}] = {other}. "
-            "Give a symmetric matrix, such as (w + w.T) / 2, or one triangle."
-        )
+    if upper[0].size and lower[0].size:
+        keyed = [(edges.first.astype(np.int64) * n + edges.second, own) for edges, own in (upper, lower)]
+        if found := asymmetry(n, keyed[0], keyed[1], getattr(w, "dtype", float)):
+            i, j, one, other = found
+            raise ModelError(
+                f"w is not symmetric: w[{i}, {j}] = {one} but w[{j}, {i}] = {other}. "
+                "Give a symmetric matrix, such as (w + w.T) / 2, or one triangle."
+            )
     return upper if upper[0].size else lower

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 # A spreadsheet runs a cell that starts with one of = + - @, unless it is a plain number.
 _FORMULA = re.compile(r"'*(?![-+]?[0-9]+(\.[0-9]+)?\Z)(\s*[-+=@]|[\t\r])")
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff"))
 _BLOCK = 1 << 15
 
 
@@ -34,8 +35,10 @@ def composed(label: str) -> str:
 
 
 def folded(label: str) -> str:
-    """What labels have in common that differ only in case, or in how their letters are encoded."""
-    return unicodedata.normalize("NFKC", label).casefold()
+    """What labels have in common that differ only in case, encoding, spacing or a closing stop."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_INVISIBLE)
+    return " ".join(label.casefold().rstrip(".,;").split())
 
 
 def spelled(values: NDArray[Any]) -> list[str]:

@@ -50,7 +50,7 @@ def plain_name(name: str) -> str:
 
 def is_surely_header(cells: list[str]) -> bool:
     """Whether `cells` name a column as only a header would, so that they are no edge with a faulty weight."""
-    keys = set(map(plain_name, cells))
+    keys = {plain_name(cell) for place, cell in enumerate(cells) if place > 1 or len(cell) > 1}
     ends = any(set(pair) <= keys for pair in _ENDS if len(pair[0]) > 1)
     return ends or not cells[0] or bool(keys & (_WEIGHTS | _MEASURES)) or cells[:3] == ["V1", "V2", "V3"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Integers
-from engine.couplings import MAX_STRENGTH, asymmetry, canonical_edges
+from engine.couplings import MAX_STRENGTH, asymmetry
 from engine.errors import SettingError
 from engine.formats.binary import require_entries
 from engine.formats.source import Source, shown
@@ -51,8 +51,12 @@ class Matrix:
             self.source.notes.append("averaged with its transpose")
             values = values / 2
         elif above.any() and below.any():
-            upper, lower = (canonical_edges(n, rows[k], columns[k], values[k]) for k in (above, below))
-            if found := asymmetry(upper, lower, self.values.dtype):
+            order = np.argsort(keys := columns[below] * n + rows[below])
+            upper, lower = (
+                (rows[above] * n + columns[above], values[above]),
+                (keys[order], values[below][order]),
+            )
+            if found := asymmetry(n, upper, lower, self.values.dtype):
                 i, j, one, other = found
                 raise self.source.error(
                     f"the matrix is not symmetric: {self._entry(i, j, one)}, but {self._entry(j, i, other)}. "

@@ -62,7 +62,7 @@ def _regardless_of_case(entries: Entries) -> Entries:
         spin = int((firsts != np.arange(len(names))).argmax())
         earlier = f"{shown(names[firsts[spin]])} on line {entries.line_of(firsts[spin])}"
         raise source.question(
-            f"{shown(names[spin])} differs from {earlier} only in the case or the encoding of its letters.",
+            f"{shown(names[spin])} differs from {earlier} only in case, encoding or punctuation.",
             {"case=ignore": "they are one spin", "case=keep": "they are two spins"},
             entries.line_of(spin),
         )

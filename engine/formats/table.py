@@ -47,7 +47,8 @@ class Table:
             self.take_header_for_title()
         for line, cells in _tidied(raw[: self._start + 1]):
             words = " ".join(cells)
-            if _PROBLEM.match(words) or (line < self.sample[0][0] and _REMARK.match(words)):
+            problem = self.separator == WHITE_SPACE and _PROBLEM.match(words)
+            if problem or (line < self.sample[0][0] and _REMARK.match(words)):
                 raise source.error(
                     f"{shown(words)} may bear on the model. Start it with #, or delete it.", line
                 )

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 from engine.errors import SettingError, suggestion
 from engine.formats.binary import require_entries
+from engine.formats.numerals import is_number
 from engine.formats.source import Source, shown
 
 
@@ -53,9 +54,9 @@ def _chosen(source: Source, sheets: list[Any]) -> Any:
     filled = {
         number: sheet
         for number, sheet in numbered.items()
-        if any(value is not None for row in sheet.values for value in row)
+        if any(is_number(str(value)) or str(value)[:1] == "=" for row in sheet.values for value in row)
     }
     if len(filled) > 1:
         choices = {f"sheet={number}": f"read {shown(sheet.title)} alone" for number, sheet in filled.items()}
-        raise source.question("the workbook has several sheets.", choices)
+        raise source.question("the workbook has several sheets with numbers.", choices)
     return next(iter(filled.values()), sheets[0])

@@ -96,6 +96,7 @@ def test_layouts(text, settings, expected):
         ("a,b,1", {"encoding": "klingon"}, "no encoding 'klingon'"),
         ("a,b,1", {"sheet": "1"}, "Nothing here uses sheet"),
         ("x,y,oops / a,b,1", {}, "line 1: 'oops' is not a finite number.*header=yes"),
+        ("q,r,oops / a,b,1", {}, "'oops' is not a finite number"),
         ("s1,s2,oops / s3,s4,1", {}, "'oops' is not a finite number"),
         ("a,b,c / 2,3,0 / 0,1,2 / 1,0,3", {"format": "matrix"}, "rows in the order of its columns"),
         (",x,y / a,0,1 / b,1,0", {"format": "matrix"}, "need the same names"),
@@ -265,7 +266,7 @@ def test_a_workbook(rows):
 
 
 def test_a_workbook_of_several_sheets_asks():
-    workbook("a.xlsx", [["a", "b", 1]], [["a", "b", 2]])
+    workbook("a.xlsx", [["a", "b", 1]], [["a", "b", 2]], [["Read me"]])
     assert [model.weights[0] for model in answers("a.xlsx").values()] == [1, 2]
     assert engine.load("a.xlsx", sheet="Sheet II").weights == engine.load("a.xlsx", sheet=3).weights == 2
     with pytest.raises(SettingError, match="no sheet 'J'"):

@@ -146,6 +146,8 @@ def test_three_columns_with_one_sensible_reading(text, edges):
         ("a;b;1,234", {"decimal=point": [1234], "decimal=comma": [1.234]}),
         ("a;b;0,5 / b;c;1.234", {"decimal=comma": [0.5, 1234]}),
         ("from,to,r,p / a,b,0.5,0.01", {"columns=1,2,3": [0.5], "columns=1,2,4": [0.01]}),
+        ("a,b,1 / b.,a,1", {"case=ignore": [1], "case=keep": [1, 1]}),
+        ("a,b,1 / b\u200b,a,1", {"case=ignore": [1], "case=keep": [1, 1]}),
         ("a,b,1 / B,a,1", {"case=ignore": [1], "case=keep": [1, 1]}),
     ],
 )
