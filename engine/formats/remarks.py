@@ -12,7 +12,7 @@ from engine.formats.source import Source, counted, shown
 from engine.model import IsingModel
 
 _NUMBER_ALONE = r'[ \t:=,;]+[-+−]?[.0-9][-+.,0-9e]*[ \t,;|"]*$'
-_SYNONYMS = {"objectiveoffset": "offset", "constant": "offset"}
+_SYNONYMS = {"objectiveoffset": "offset", "constant": "offset", "clamps": "clamp"}
 _BASES: dict[str, dict[str, Basis]] = {
     "spins": {"pm1": "pm1", "01": "01"},
     "vartype": {"spin": "pm1", "binary": "01"},
@@ -21,7 +21,8 @@ _BASES: dict[str, dict[str, Basis]] = {
 
 class Remarks:
     PATTERN = (
-        r"(?i:(?:offset|clamp|diagonal|identifiers|vartype|table rows)(?=[ \t]*[:=])|objectiveoffset\b"
+        r"(?i:(?:offset|clamps?|diagonal|identifiers|vartype|table rows)(?=[ \t]*[:=])|objectiveoffset\b"
+        r"|clamp(?=[ \t]+\S+[ \t]+[-+]?[01]$)|vartype(?=[ \t]+(?:spin|binary)\b)"
         rf"|spins(?=[ \t]*[:=][ \t]*(?:01|pm1)\b)|(?:offset|constant|scale)(?={_NUMBER_ALONE})"
         r'|end(?=[ \t,;|"]*$))'
     )

@@ -61,6 +61,9 @@ def _table_in(source: Source) -> Table:
 
 def _from_table(table: Table, labels: list[str]) -> tuple[Floats, bool]:
     """The fields, and whether they were matched by label."""
+    for name in ("clamp", "offset", "scale"):
+        if name in table.remarks:
+            raise table.source.error(f"it has a line # {name}. Move that to the model's own file.")
     rows, n = [(line, trimmed(cells)) for line, cells in table.body()], len(labels)
     if not table.header and _starts_with_numbering([cells for _, cells in rows], n):
         table.header = rows.pop(0)

@@ -33,6 +33,13 @@ def test_no_typed_clamp_is_dropped(text, cause):
         Request.parse("chain", {"clamp": text}).build()
 
 
+def test_no_clamp_in_a_file_is_dropped():
+    for remark in ("# clamp a -1", "# Clamps: a -1"):
+        assert engine.load(written("a.csv", f"{remark} / a,b,1")).clamps == {0: -1}
+    with pytest.raises(FileError, match="has a line # clamp"):
+        engine.load("a.csv", fields=written("h.csv", "# clamp: b +1 / 1 / 2"))
+
+
 def test_replacing_a_files_clamp_is_reported():
     model = engine.load(written("a.csv", "# clamp: a +1 / a,b,1"))
     assert with_clamps(model, "a:+1,b:-1").origin == model.origin

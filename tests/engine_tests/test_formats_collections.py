@@ -59,6 +59,7 @@ def test_a_triangle_of_q_asks_how_its_pairs_count():
         ("2 4 / 1 1 1 / 1 2 -2 / 2 1 -2 / 2 2 1", {"convention": "qubo"}, 2.210998),
         ("1 -2 / 0 1", {"convention": "qubo", "pairs": "twice"}, 2.210998),
         ("1 -2 / -2 1", {"convention": "qubo", "pairs": "twice"}, 2.210998),
+        ("# vartype BINARY / 0 0 1", {}, log(1 + 1 / np.e)),
         (QBSOLV, {}, 3.297523),
         (
             "c 1 2 3 / c / " + QBSOLV.replace("0 1 3", "c couplers 4 5 / 0 1 3"),
