@@ -170,15 +170,17 @@ def spell(value: Value) -> str:
 
 
 def parse_assignments(words: Iterable[str]) -> dict[str, str]:
-    """The `name=value` words of a command line. A name given twice keeps its last value."""
-    values = {}
+    """The `name=value` words of a command line. A repeated name keeps its last value; clamps add up."""
+    values: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")
         if not (name and equals):
             raise SettingError(
                 f"{word!r} is not a setting. Write name=value, with no spaces, as in beta=1.5."
             )
-        values[name.strip().lower()] = value
+        if (name := name.strip().lower()) == "clamp":
+            value = ",".join(filter(None, [values.get(name), value]))
+        values[name] = value
     return values
 
 

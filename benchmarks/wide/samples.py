@@ -58,6 +58,19 @@ def _dimod(model: IsingModel, path: Path) -> None:
     path.write_text(json.dumps(document))
 
 
+def _bqpjson(model: IsingModel, path: Path) -> None:
+    pairs = zip(model.edges.first.tolist(), model.edges.second.tolist(), model.weights.tolist(), strict=True)
+    document = {
+        "variable_domain": "spin",
+        "variable_ids": list(range(model.n)),
+        "scale": 1.0,
+        "offset": 0.0,
+        "linear_terms": [{"id": i, "coeff": -h} for i, h in enumerate(model.fields.tolist())],
+        "quadratic_terms": [{"id_tail": i, "id_head": j, "coeff": -w} for i, j, w in pairs],
+    }
+    path.write_text(json.dumps(document))
+
+
 _WRITERS: dict[str, Callable[[IsingModel, Path], None]] = {
     "fg": _libdai,
     "counted": lambda model, path: _edge_rows(model, path, f"{model.n} {model.edges.size}", 1),
@@ -65,5 +78,7 @@ _WRITERS: dict[str, Callable[[IsingModel, Path], None]] = {
     "mat": lambda model, path: scipy.io.savemat(path, {"w": model.couplings, "theta": model.fields}),
     "npy": lambda model, path: np.save(path, model.couplings.toarray()),
     "dimod": _dimod,
+    "bqpjson": _bqpjson,
+    "qbsolv": lambda model, path: _edge_rows(model, path, f"p qubo 0 {model.n} 0 {model.edges.size}", 0),
     "coo": lambda model, path: _edge_rows(model, path, "# vartype=SPIN", 0),
 }

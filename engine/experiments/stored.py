@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from engine.clamps import clamp_pairs, spell_clamps
 from engine.errors import FileError, SettingError
 from engine.experiments.plan import Axis, Plan
 from engine.experiments.records import FIGURES, model_hash
@@ -132,7 +133,10 @@ def require_same_run(file: RunFile, work: Work, job: Job) -> None:
             "Choose another --out, or repeat that run's settings to resume it."
         )
     count, deadline = file.count(), time.monotonic() + CHECK_SECONDS
-    for row in range(count - 1, -1, -max(1, count // CHECKED_MODELS)):
+    # The first rows cover the first points, of which only some may draw other models now.
+    methods, stride = len(work.plan.methods), max(1, count // CHECKED_MODELS)
+    first = range(0, min(count, methods * min(len(work.plan.points), CHECKED_MODELS)), methods)
+    for row in (*first, *range(count - 1, -1, -stride)):
         job.check()
         for record in file.records(row, 1):
             if record.model_hash and record.model_hash != work.hash_of(record.point, record.instance):
@@ -160,9 +164,21 @@ def _with_budgets_shared(file: RunFile) -> _Header:
 
 def _header_in(file: RunFile) -> _Header:
     try:
-        return msgspec.json.decode(file.entry("plan"), type=_Header)
-    except (msgspec.DecodeError, TypeError) as error:
+        return _with_clamps_migrated(file, msgspec.json.decode(file.entry("plan"), type=_Header))
+    except (msgspec.DecodeError, TypeError, SettingError) as error:
         raise FileError(f"{file.path} is damaged: its plan cannot be read ({error}).") from None
+
+
+def _with_clamps_migrated(file: RunFile, header: _Header) -> _Header:
+    """In release 0.1.0, whose models were all on ±1, a clamp to 0 freed a spin and the last of two won."""
+    pairs = list(clamp_pairs(header.fixed.get("clamp", "")))
+    meant = {label: value or None for label, value in pairs}
+    if meant.items() == set(pairs) or ((model := model_in(file)) and model.spins == "01"):
+        return header
+    text = spell_clamps(meant, "pm1")
+    return msgspec.structs.replace(
+        header, fixed=header.fixed | {"clamp": text}, effective=header.effective | {"clamp": (text, text)}
+    )
 
 
 def _header_of(work: Work) -> _Header:
