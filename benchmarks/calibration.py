@@ -4,23 +4,35 @@ Runs each stochastic method many times, with different seeds, on models that hav
 of the runs must report convergence. Among those, the 95% interval must hold the exact log Z (for glauber,
 each exact mean) at least 90% of the time.
 
-    python -m benchmarks.calibration --runs 200
+Then runs each method once on each of many random relatives of the traps. None may crash or be confidently
+wrong, the intervals and bounds that are given must hold as above, and annealed must answer 80% of them.
+
+    python -m benchmarks.calibration --runs 200 --relatives 306
 """
 
 import argparse
 import sys
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import norm
+from scipy.stats import binom, norm
 
 import engine
+from benchmarks.traps import Trap, relative, relatives
 from engine.progress import Job
 
 REQUIRED = 0.9
+ANSWERED = 0.8
+MISS = 5.0
+"""Standard errors."""
+TEXTBOOK_WORK = 2e9
+"""For the textbook estimators on the traps, where they would spend a minute to say that they cannot do it."""
 EVERY_METHOD = ("annealed", "telescoping", "self-reduction", "naive", "glauber")
+
+_relative = cache(relative)
 
 
 class Case(NamedTuple):
@@ -68,7 +80,7 @@ def score(case: Case, method: str, runs: int, workers: int | None = None) -> Sco
     return Score(len(judged) / runs, coverage, bias)
 
 
-def _judge(result: engine.Result, truth: engine.Result) -> tuple[float, float]:
+def _judge(result: engine.Result, truth: engine.Result | Trap) -> tuple[float, float]:
     """The share of a run's intervals that hold the truth, and its error in standard errors."""
     assert truth.log_z is not None
     assert truth.means is not None
@@ -81,6 +93,55 @@ def _judge(result: engine.Result, truth: engine.Result) -> tuple[float, float]:
     return float(np.mean(np.abs(errors) <= norm.ppf(0.975))), float(errors.mean())
 
 
+class Verdict(NamedTuple):
+    """Of one run on one trap."""
+
+    answered: bool
+    missed: bool = False
+    """Whether a number with an error bar, converged or not, is off by more than chance can explain."""
+    covered: float | None = None
+    """The share of the run's intervals or bounds that hold, if it gave any."""
+
+
+def verdict(trap: Trap, method: str, seed: int, **settings: float) -> Verdict:
+    if method == "sample":
+        samples = engine.sample(trap.model, seed=seed, workers=1)
+        stderr = np.sqrt((1 - trap.means**2) / len(samples.spins)) + 2 / len(samples.spins)
+        missed = (np.abs(samples.spins.mean(axis=0) - trap.means) > MISS * stderr).any()
+        return Verdict(samples.converged, samples.converged and bool(missed))
+    try:
+        result = engine.solve(trap.model, method, seed=seed, workers=1, **settings)
+    except engine.SizeError:
+        return Verdict(False)
+    if result.bound:
+        return Verdict(False, covered=float(result.log_z <= trap.log_z))
+    if result.log_z_stderr is None and result.means_stderr is None:
+        return Verdict(result.converged, result.converged)
+    missed = result.log_z is not None and abs(result.log_z - trap.log_z) > MISS * result.log_z_stderr
+    if result.means is not None:
+        missed |= (np.abs(result.means - trap.means) > MISS * result.means_stderr + 0.01).any()
+    return Verdict(result.converged, bool(missed), _judge(result, trap)[0])
+
+
+def report_traps(method: str, count: int, workers: int | None) -> bool:
+    """Print one method's row, and return whether it passes. A crash ends the benchmark."""
+    start, chosen = time.perf_counter(), list(relatives(count))
+    settings = {"max_work": TEXTBOOK_WORK} if method in ("telescoping", "self-reduction", "naive") else {}
+    verdicts = list(Job(workers).map(lambda r, _: verdict(_relative(*r), method, r[1], **settings), chosen))
+    answered = np.mean([one.answered for one in verdicts])
+    missed = [which for which, one in zip(chosen, verdicts, strict=True) if one.missed]
+    covered = [one.covered for one in verdicts if one.covered is not None]
+    # With few intervals, one that misses by chance would be too large a share.
+    holds = sum(covered) >= binom.ppf(0.01, len(covered), 0.95) or np.mean(covered) >= REQUIRED
+    passed = not missed and holds and (method != "annealed" or answered >= ANSWERED)
+    print(
+        f"{method:16}{answered:10.1%}{len(missed):8}{len(covered):11}{np.mean(covered or [np.nan]):10.1%}"
+        f"{time.perf_counter() - start:9.1f}{'' if passed else f'  FAILED {missed}'}",
+        flush=True,
+    )
+    return bool(passed)
+
+
 def _rows(methods: list[str]) -> Iterator[tuple[Case, str]]:
     return ((case, method) for case in CASES for method in case.methods if method in methods)
 
@@ -90,7 +151,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--runs", type=int, default=200, help="seeded runs for each method and model")
-    parser.add_argument("--methods", nargs="+", choices=EVERY_METHOD, default=EVERY_METHOD)
+    parser.add_argument("--relatives", type=int, default=306, help="of the traps, for each method")
+    methods = (*EVERY_METHOD, "sample")
+    parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--workers", type=int, help="threads; by default, all the cores allowed")
     options = parser.parse_args()
     if options.runs < 1:
@@ -106,6 +169,12 @@ def main() -> int:
             f"{time.perf_counter() - start:9.1f}{'' if row.passed else '  FAILED'}",
             flush=True,
         )
+    if options.relatives:
+        print(
+            f"\n{'on the traps':16}{'answered':>10}{'misses':>8}{'intervals':>11}{'coverage':>10}{'seconds':>9}"
+        )
+        for method in options.methods:
+            passed &= report_traps(method, options.relatives, options.workers)
     return 0 if passed else 1
 
 

@@ -1,5 +1,6 @@
 """The explorer's dealings with files, off the UI thread: opening a model or a run, and exporting."""
 
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -63,7 +64,7 @@ class Errands:
     def ask(self, error: AmbiguityError, source: str, values: Mapping[str, object]) -> None:
         def answered(answer: str | None) -> None:
             if answer:
-                self.open_model(source, {**values, **parse_assignments(answer.split())})
+                self.open_model(source, {**values, **parse_assignments(re.split(r" (?=\w+=)", answer))})
 
         dialog = QuestionDialog("How should this file be read?", error.question, error.choices)
         self._screen.app.push_screen(dialog, answered)

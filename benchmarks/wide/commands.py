@@ -14,7 +14,7 @@ from benchmarks.worker import FailedError
 from isingtui.reports.export import IMAGES, NUMBERS
 
 SMALL, USUAL = 100, 2000
-CAP = "max_work=2e7"
+CAP = "max_work=2e7 exact.max_work=2e7"
 COMMANDS = {
     "solve": f"solve {{model}} {CAP}",
     "count": f"count {{model}} {CAP}",

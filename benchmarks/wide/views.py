@@ -24,7 +24,7 @@ VIEWS = {
 def _first_results(key: str, results: str, graph: str, size: int, folder: Path) -> Usage:
     path = model_file(graph, size, folder)
     start = time.perf_counter()
-    with explorer(path, CAP) as terminal:
+    with explorer(path, *CAP.split()) as terminal:
         terminal.wait_for(FRAME)
         terminal.press(key)
         terminal.wait_for(f"{results}|Enter", PATIENCE_SECONDS)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.request import Request
@@ -25,6 +27,7 @@ def estimates(request: Request, comparison: Comparison, partial: Mapping[str, Re
     series = []
     for method, result in traced.items():
         work, log_z, low, high = (floats(column) for column in zip(*result.history, strict=True))
+        low, high = (np.where(np.isfinite(end), end, np.nan) for end in (low, high))  # where none holds
         label = legend_label(method, result) if method in comparison.results else METHODS[method].label
         series.append(Series(label, work, log_z - zero, ink_of(method), spread=(low - zero, high - zero)))
     # Early intervals can be enormous. The plot frames where the estimates end, and the target around them.

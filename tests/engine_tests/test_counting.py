@@ -2,16 +2,24 @@
 
 import itertools
 import math
+import re
 import threading
+from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import engine
 from benchmarks.calibration import CASES, score
+from engine.counting.ledger import Ledger
 from engine.counting.scaling import samples_needed
+from engine.counting.schedule import step_count
+from engine.counting.settings import Telescoping
+from engine.counting.telescoping import _Ratios
+from engine.methods import METHODS
 from engine.mixing.influence import dobrushin
-from engine.progress import Job
+from engine.progress import Cost, Job
 from tests.truth import brute_force, model_of
 
 COUNTERS = ["annealed", "telescoping", "self-reduction", "naive"]
@@ -64,7 +72,8 @@ def test_the_history_leads_to_the_result(method):
     result = engine.solve(engine.generate("chain", n=12, beta=0.3), method)
     history = np.array(result.history)
     assert len(history) >= 6
-    assert np.isfinite(history).all()
+    assert np.isfinite(history[:, :2]).all()
+    assert np.isfinite(history[-3:]).all()
     assert (np.diff(history[:, 0]) > 0).all()
     assert result.history[-1][1:] == (result.log_z, *result.log_z_interval)
     assert result.history[-1].work <= result.work
@@ -72,9 +81,9 @@ def test_the_history_leads_to_the_result(method):
 
 
 @pytest.mark.parametrize("method", COUNTERS)
-@pytest.mark.parametrize("max_work", [1, 3e3, 1e5, 3e6])
+@pytest.mark.parametrize("max_work", [1e6, 1e7])
 def test_the_budget_is_kept(method, max_work):
-    result = engine.solve(engine.generate("gaussian"), method, epsilon=0.001, max_work=max_work)
+    result = engine.solve(engine.generate("gaussian", beta=0.5), method, epsilon=0.001, max_work=max_work)
     assert not result.converged
     assert result.work <= max_work
     assert math.isfinite(result.log_z)
@@ -82,10 +91,74 @@ def test_the_budget_is_kept(method, max_work):
 
 
 @pytest.mark.parametrize("method", COUNTERS)
+def test_a_run_that_can_estimate_nothing_is_refused(method):
+    model, row = engine.generate("gaussian"), METHODS[method]
+    with pytest.raises(engine.SizeError, match="max_work"):
+        row.cost(model, row.settings(max_work=1))
+    with pytest.raises(engine.SizeError, match="max_work"):
+        engine.solve(model, method, max_work=1)
+    with pytest.raises(engine.SizeError, match="max_seconds"):
+        engine.solve(model, method, max_seconds=1e-9)
+
+
+def test_telescoping_refuses_too_many_steps():
+    with pytest.raises(engine.SizeError, match="steps"):
+        engine.solve(model_of(2, {(0, 1): 1e7}), "telescoping", max_work=1e15)
+
+
+@pytest.mark.parametrize("method", COUNTERS)
 def test_a_hopeless_run_stops_early(method):
-    result = engine.solve(engine.generate("lattice", side=60, beta=0.3), method, epsilon=1e-4, max_work=1e10)
+    result = engine.solve(engine.generate("lattice", side=16, beta=0.3), method, epsilon=1e-5, max_work=1e11)
     assert not result.converged
     assert result.work < 1e9
+
+
+@pytest.mark.parametrize("method", COUNTERS)
+def test_whatever_a_starved_run_shows_holds(method):
+    """Intervals, those on the way included, and bounds: from budgets that allow a first look, to nearly enough."""
+    model = engine.generate("lattice", side=6, periodic=True, beta=0.4, theta=0.05)
+    truth, held = engine.solve(model, "exact").log_z, []
+    for seed, max_work in enumerate(np.geomspace(1e6, 6e7, 60)):
+        with suppress(engine.SizeError):
+            result = engine.solve(model, method, max_work=max_work, seed=seed, workers=1)
+            assert (result.log_z_interval is None) == (result.log_z_stderr is None)
+            held += [low <= truth <= high for _, _, low, high in result.history if math.isfinite(low)][-1:]
+            held += [result.log_z <= truth] if result.bound else []
+    assert len(held) >= 10
+    assert np.mean(held) >= 0.88
+
+
+def test_a_run_that_outgrows_its_forecast_says_so(monkeypatch):
+    monkeypatch.setattr("engine.counting.annealed.squared_length", lambda _model: 0.0)
+    cancel, stages = threading.Event(), []
+
+    def listen(progress):
+        stages.append(progress.stage)
+        if "forecast" in progress.stage:
+            cancel.set()
+
+    with pytest.raises(engine.CancelledError):
+        engine.solve(engine.generate("gaussian"), "annealed", epsilon=1e-3, on_progress=listen, cancel=cancel)
+    assert re.search(r"longer than forecast: now about \d+ s", stages[-1])
+
+
+def test_replicas_that_differ_widely_give_no_interval(monkeypatch):
+    monkeypatch.setattr("engine.counting.rounds._MAX_SPREAD", 1e-6)
+    result = engine.solve(engine.generate("chain", n=12), "telescoping")
+    assert "differ too widely" in result.notes[0]
+    assert result.log_z_interval is None
+
+
+def test_telescoping_counts_the_lag_of_its_chains_as_error():
+    """With no burn-in to speak of, and two samples a step, the way up and the way down disagree."""
+    model = engine.generate("curie-weiss", n=60, beta=1.3, theta=0.02)
+    ledger = Ledger(model, Telescoping(), Job(1), Cost(1.0))
+    ratios = _Ratios(ledger, 0, np.full(step_count(model), 2), 1)
+    assert "too few replicas" in ratios.diagnose()
+    for seed in range(32):
+        ratios.log_zs.append(ratios.take(ratios.run(np.random.default_rng(seed), lambda _: None)))
+    error = np.mean(ratios.log_zs) + model.offset - engine.solve(model, "exact").log_z
+    assert ratios.shared_error() > max(0.1, abs(error) / 2)
 
 
 @pytest.mark.parametrize("method", COUNTERS)
@@ -102,7 +175,16 @@ def test_long_runs_report_partial_results_and_stop(method):
         engine.solve(model, method, on_progress=listen, cancel=cancel, **endless)
     assert not partials[0].converged
     assert partials[0].history
-    assert "max_seconds" in engine.solve(model, method, max_seconds=0.01, **endless).notes[0]
+
+
+@pytest.mark.parametrize("method", COUNTERS)
+def test_a_run_that_is_out_of_time_gives_what_it_has(method, monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr("engine.sampling.meter.time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    endless = {"epsilon": 2e-5, "max_work": 1e14, "max_seconds": 130, "workers": 1}
+    result = engine.solve(engine.generate("chain", n=12), method, **endless)
+    assert "max_seconds" in result.notes[0]
+    assert result.log_z == pytest.approx(12 * math.log(2) + 11 * math.log(math.cosh(0.4)), abs=0.1)
 
 
 @pytest.mark.parametrize("method", ["telescoping", "self-reduction"])
@@ -121,7 +203,8 @@ def test_naive_is_not_trusted_on_a_long_chain():
     result = engine.solve(engine.generate("chain", n=200, beta=1), "naive")
     assert not result.converged
     assert "cannot be trusted" in result.notes[0]
-    assert result.log_z < 200 * math.log(2) + 199 * math.log(math.cosh(1)) < result.log_z_interval[1]
+    assert (result.bound, result.log_z_stderr, result.log_z_interval) == ("lower", None, None)
+    assert 200 * math.log(2) < result.log_z < 200 * math.log(2) + 199 * math.log(math.cosh(1))
 
 
 def test_naive_is_not_fooled_by_a_state_that_it_never_draws():

@@ -2,14 +2,15 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import engine
+from benchmarks import traps
 from engine.counting.flips import Cluster, flip_clusters, flips_of
-from engine.counting.modes import Modes
 from engine.counting.population import LOG_RATIO, Plan, anneal
 from engine.counting.schedule import Profile
 from engine.sampling.dynamics import network_of
@@ -18,26 +19,6 @@ from engine.sampling.singles import new_noise
 from tests.truth import brute_force, model_of, public_file, random_model
 
 CRITICAL = 0.4406867935097715
-
-
-def trap(hubs=16, w=4.0, theta=13.1, leaves=20, copies=1, zero_field=False):
-    """A clique whose leaves favour the mode that its own field opposes, and log Z by summing the leaves out.
-
-    At zero field, one more spin stands in for the field, which doubles Z.
-    """
-    size = hubs * (1 + leaves)
-    couplings = dict.fromkeys(itertools.combinations(range(hubs), 2), w)
-    couplings |= {((leaf - hubs) // leaves, leaf): 1.0 for leaf in range(hubs, size)}
-    couplings = {(i + c * size, j + c * size): v for (i, j), v in couplings.items() for c in range(copies)}
-    fields = ([theta] * hubs + [-1.0] * (size - hubs)) * copies
-    up = np.arange(hubs + 1)
-    total = 2 * up - hubs
-    terms = w * (total**2 - hubs) / 2 + theta * total + leaves * (hubs - up) * math.log(math.cosh(2))
-    log_z = copies * (special.logsumexp(terms, b=special.comb(hubs, up)) + hubs * leaves * math.log(2))
-    if not zero_field:
-        return model_of(len(fields), couplings, fields), log_z
-    couplings |= {(i, len(fields)): field for i, field in enumerate(fields)}
-    return model_of(len(fields) + 1, couplings), log_z + math.log(2)
 
 
 def assert_right(result, log_z):
@@ -78,39 +59,10 @@ def test_a_star_with_many_leaves():
     assert_right(engine.solve(star, "annealed", epsilon=0.5), 2410.266639537392)
 
 
-def test_the_trap():
-    model, log_z = trap()
-    assert log_z == pytest.approx(916.216165828, abs=1e-9)
-    assert_right(engine.solve(model, "annealed", epsilon=0.1), log_z)
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        {"theta": 6.3, "zero_field": True},
-        {"theta": 6.8, "zero_field": True},
-        {"theta": 6.5, "copies": 2},
-    ],
-    ids=str,
-)
-def test_relatives_of_the_trap(shape):
-    model, log_z = trap(hubs=8, leaves=10, **shape)
-    assert_right(engine.solve(model, "annealed", epsilon=0.1), log_z)
-
-
-def test_without_cluster_flips_the_trap_is_noticed(monkeypatch):
-    monkeypatch.setattr(Modes, "flips", lambda _modes, room: flips_of([]))
-    model, log_z = trap()
-    result = engine.solve(model, "annealed", epsilon=0.2, max_work=2e9)
-    assert result.log_z < log_z - 4
-    assert not result.converged
-    assert "the populations lack" in result.notes[0]
-
-
 @pytest.mark.parametrize(("flip_every", "late"), [(1, False), (1000, True)])
 def test_a_mode_that_enters_late_is_noticed(flip_every, late):
     """With flips at the last stage alone, the mode is in the final states and not in the weights."""
-    model, log_z = trap(theta=13.2)
+    model, log_z, _ = traps.clique(theta=13.2)
     clique = Cluster(np.arange(16, dtype=np.uint32), np.arange(16, model.n, dtype=np.uint32))
     plan = Plan(np.linspace(0, 1, 160), 2, flips_of([clique]), flip_every)
     profile, logs = Profile(plan), []
@@ -129,6 +81,40 @@ def test_competition_models(name, max_work):
     model = engine.load(public_file(f"uai/{name}.uai"))
     published = float(public_file(f"uai/{name}.uai.PR").read_text().split()[-1]) * math.log(10)
     assert_right(engine.solve(model, "annealed", epsilon=0.1, max_work=max_work), published)
+
+
+def test_a_starved_run_gives_a_bound_and_no_interval():
+    """Kaufman's formula gives the truth."""
+    model = engine.generate("lattice", side=64, periodic=True, beta=CRITICAL)
+    result = engine.solve(model, "annealed", max_work=3e8, edge_correlations=True)
+    assert (result.converged, result.bound) == (False, "lower")
+    assert 3750 < result.log_z < 3808.672283420
+    assert (result.log_z_stderr, result.log_z_interval, result.means_stderr, result.edge_stderr) == (
+        None,
+    ) * 4
+    assert not np.isfinite([entry[2:] for entry in result.history]).any()
+
+
+def test_a_run_cut_short_comes_from_one_round(monkeypatch):
+    """Time runs out after each number of slices in turn, so also in the middle of each round."""
+    model, seen = engine.generate("gaussian", n=12), set()
+    for slices in range(8, 100, 7):
+        ticks = itertools.count()
+        monkeypatch.setattr("engine.sampling.meter.time", SimpleNamespace(monotonic=ticks.__next__))
+        result = engine.solve(model, "annealed", max_seconds=slices, epsilon=0.02, workers=1)
+        assert result.diagnostics["stages"] == len(result.stages)
+        seen.add(len(result.stages))
+    assert len(seen) > 1
+
+
+def test_a_transition_inside_one_step_is_noticed():
+    result = engine.solve(engine.generate("curie-weiss", n=100, beta=3), "annealed", max_work=1e5)
+    assert "changes abruptly" in result.notes[0]
+
+
+def test_too_few_lineages_are_noticed():
+    result = engine.solve(engine.generate("lattice", side=8, beta=0.3, theta=0.2), "annealed", max_work=4e6)
+    assert "effective lineages" in result.notes[0]
 
 
 def test_a_glass_beyond_the_budget_is_not_called_converged():
@@ -154,9 +140,12 @@ def test_log_z_does_not_depend_on_what_else_is_asked():
     assert len({engine.solve(model, "annealed", **extra).log_z for extra in asked}) == 1
 
 
-def test_cluster_flips_keep_the_distribution_and_track_the_exponent():
+@pytest.mark.parametrize("bias", [0.0, 0.4])
+def test_cluster_flips_keep_the_distribution_and_track_the_exponent(bias):
     model, rng = random_model(4, 5, strength=0.8, field=0.5), np.random.default_rng(0)
-    truth, network, noise = brute_force(model.scaled(0.7)), network_of(model), new_noise(rng)
+    truth = brute_force(engine.IsingModel(0.7 * model.couplings, 0.7 * model.fields + bias))
+    network, noise = network_of(model), new_noise(rng)
+    network.bias[:] = bias
     parts = ([0, 1], [2, 4]), ([3], [4, 0, 1]), ([0, 1, 2, 3, 4], [])
     flips = flips_of([Cluster(*(np.array(spins, np.uint32) for spins in part)) for part in parts])
     before = rng.choice(32, (2000, LANES), p=truth.probabilities)
@@ -167,6 +156,7 @@ def test_cluster_flips_keep_the_distribution_and_track_the_exponent():
     after = (spins.mT > 0) @ (1 << np.arange(5))[::-1]
     assert (after != before).mean() > 0.2
     assert stats.chisquare(np.bincount(after.ravel()), truth.probabilities * after.size).pvalue > 0.001
+    change = 0.7 * gains + bias * (truth.states[after] - truth.states[before]).sum(axis=-1)
     np.testing.assert_allclose(
-        0.7 * gains, np.log(truth.probabilities[after] / truth.probabilities[before]), atol=1e-5
+        change, np.log(truth.probabilities[after] / truth.probabilities[before]), atol=1e-5
     )

@@ -78,9 +78,10 @@ def test_long_sampling_reports_and_can_be_cancelled():
     "model",
     [
         engine.generate("curie-weiss", n=100, beta=2, theta=0.05),
-        engine.generate("curie-weiss", n=200, beta=2),
-        engine.generate("curie-weiss", n=400, beta=1.2),
-        model_of(2, {(0, 1): 800}),
+        engine.generate("curie-weiss", n=200, beta=2, theta=0.001),
+        engine.generate("curie-weiss", n=400, beta=1.2, theta=0.001),
+        model_of(2, {(0, 1): 800}, 0.1),
+        model_of(4, {(0, 1): 800, (2, 3): 800, (1, 2): 0.1}),
         model_of(2, {(0, 1): 20}, [10, -9.5]),
     ],
 )
@@ -89,6 +90,41 @@ def test_chains_in_different_modes_are_reported(model):
         assert not answer.converged
         assert "not mixed" in answer.notes[0]
         assert answer.diagnostics["r_hat"] > 1.1
+
+
+def test_chains_that_have_not_mixed_give_no_errors():
+    result = engine.solve(model_of(2, {(0, 1): 800}, 0.1), "glauber", correlations=True)
+    assert (result.means_stderr, result.edge_stderr, result.correlations_stderr) == (None,) * 3
+
+
+def test_slow_order_is_noticed_in_any_gauge():
+    """No spin alone shows it, and after the change of gauge neither does their sum."""
+    model = engine.generate("curie-weiss", n=600, beta=1.08, theta=1e-4)
+    signs = np.random.default_rng(0).choice([-1, 1], 600)
+    other = engine.IsingModel(model.couplings.toarray() * np.outer(signs, signs), model.fields * signs)
+    assert engine.sample(other, chains=64).diagnostics["r_hat"] > 1.5
+
+
+def test_with_no_field_the_mirror_image_is_used():
+    model = engine.generate("lattice", side=12, periodic=True, beta=0.6)
+    samples, result = (
+        engine.sample(model, sweeps=3000),
+        engine.solve(model, "glauber", sweeps=3000, correlations=True),
+    )
+    assert samples.converged
+    assert result.converged
+    magnetisations = samples.spins.mean(axis=1)
+    assert 0.4 < (magnetisations > 0).mean() < 0.6
+    yang = (1 - np.sinh(1.2) ** -4) ** (1 / 8)
+    assert np.abs(magnetisations).mean() == pytest.approx(yang, abs=0.005)
+    assert not result.means.any()
+    assert result.correlations[0, 6 * 12 + 6] == pytest.approx(yang**2, abs=0.003)
+
+
+def test_with_no_field_domains_that_have_not_merged_are_reported():
+    assert not engine.sample(
+        engine.generate("lattice", side=48, periodic=True, beta=0.6), chains=64
+    ).converged
 
 
 @pytest.mark.parametrize("chains", [32, 256])
@@ -109,7 +145,7 @@ def test_glauber_errors_are_as_large_as_they_claim(chains):
 def test_the_effective_sample_size_matches_the_autocorrelation():
     """Sweeping two spins with coupling w multiplies the first by tanh² w on average, and Σx likewise."""
     rho = np.tanh(1.0) ** 2
-    result = engine.solve(model_of(2, {(0, 1): 1.0}), "glauber", chains=1024, sweeps=1000)
+    result = engine.solve(model_of(2, {(0, 1): 1.0}, 1e-9), "glauber", chains=1024, sweeps=1000)
     assert result.diagnostics["ess"] == pytest.approx(1024 * 500 * (1 - rho) / (1 + rho), rel=0.2)
 
 

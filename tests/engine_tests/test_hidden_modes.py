@@ -1,0 +1,151 @@
+"""Models with a mode that chains and populations do not reach by themselves."""
+
+import math
+
+import numpy as np
+import pytest
+
+import engine
+from benchmarks import traps
+from benchmarks.calibration import verdict
+from engine.counting import audit
+from engine.counting.flips import flips_of
+from engine.counting.modes import Modes
+from engine.counting.population import LOG_RATIO, Plan, anneal
+from engine.counting.regions import Basin
+from engine.sampling.dynamics import network_of
+from engine.sampling.linkage import linked_states
+from tests.truth import brute_force, random_model
+
+NAMED = {
+    "coexistence": traps.coexistence,
+    "clique": traps.clique,
+    "product": traps.product,
+    "product as a chain": lambda: traps.product(chain=True),
+    "small product": lambda: traps.product(24, 20, 25),
+    "project": traps.project,
+    "boltzmann machine": lambda: traps.boltzmann_machine(np.random.default_rng(5), spread=1.0),
+    "project with no field": lambda: traps.without_fields(traps.project()),
+    "two projects": lambda: traps.side_by_side(traps.project(reward=20), traps.project(24, 24)),
+}
+OTHERS = ["glauber", "sample", "telescoping", "self-reduction", "naive"]
+
+
+def assert_right(trap, seed=0, **settings):
+    assert verdict(trap, "annealed", seed, **settings)[:2] == (True, False)
+
+
+def test_the_closed_forms():
+    assert traps.coexistence().log_z == pytest.approx(176.442554, abs=1e-6)
+    assert traps.clique().log_z == pytest.approx(916.216165828, abs=1e-9)
+    rng = np.random.default_rng(0)
+    for small in (
+        traps.coexistence((4, 7)),
+        traps.boltzmann_machine(rng, 8, 3),
+        traps.without_fields(traps.side_by_side(traps.product(3, 2, 3), traps.clique(2, 1, 0.5, 2, 0.8))),
+    ):
+        model, log_z, means = traps.disguised(small, rng)
+        assert brute_force(model).log_z == pytest.approx(log_z)
+        assert brute_force(model).means == pytest.approx(means, abs=1e-9)
+
+
+@pytest.mark.parametrize("disguise", [False, True])
+@pytest.mark.parametrize("name", NAMED)
+def test_annealing_weighs_the_hidden_mode(name, disguise):
+    trap = NAMED[name]()
+    assert_right(traps.disguised(trap, np.random.default_rng(1)) if disguise else trap, epsilon=0.1)
+
+
+@pytest.mark.parametrize("method", ["glauber", "sample", "telescoping", "self-reduction"])
+@pytest.mark.parametrize("seed", range(4))
+def test_chains_that_agree_are_not_trusted_if_they_lack_a_mode(seed, method):
+    model = traps.disguised(traps.project(), np.random.default_rng(seed)).model
+    answer = engine.sample(model) if method == "sample" else engine.solve(model, method, max_work=1e8)
+    assert not answer.converged
+    assert "a mode that these lack" in answer.notes[0]
+    assert answer.diagnostics.get("r_hat", 1) < 1.1
+
+
+def test_naive_bounds_its_variance_by_the_hidden_mode():
+    model, log_z, _ = traps.project()
+    result = engine.solve(model, "naive", max_work=1e9)
+    assert (result.converged, result.bound) == (False, "lower")
+    assert result.log_z < log_z
+
+
+@pytest.mark.parametrize(("kind", "seed"), list(traps.relatives(18, first_seed=1000)))
+def test_relatives_of_the_traps(kind, seed):
+    trap = traps.relative(kind, seed)
+    assert_right(trap, seed, epsilon=0.15)
+    for method in OTHERS:
+        assert not verdict(trap, method, seed, **({} if method in OTHERS[:2] else {"max_work": 3e7})).missed
+
+
+def test_a_planted_state_is_found_by_the_quench():
+    """Mean field at the planted state is a proven bound, which the paramagnet alone falls short of."""
+    model = traps.wishart(np.random.default_rng(0), n=128, beta=3.1)
+    means, w = np.ones(128), model.couplings.toarray()
+    for _ in range(50):
+        means = (means + np.tanh(w @ means)) / 2
+    up = (1 + means) / 2
+    bound = means @ w @ means / 2 - (up * np.log(up) + (1 - up) * np.log1p(-up)).sum() + math.log(2)
+    result = engine.solve(model, "annealed", epsilon=0.3)
+    assert result.converged
+    assert result.log_z_interval[1] > bound
+    assert result.diagnostics["strata"] >= 3
+
+
+def test_the_strongest_bonds_give_the_hidden_state_in_any_gauge():
+    rng = np.random.default_rng(0)
+    trap = traps.disguised(traps.product(reward=50, penalty=60, chain=True), rng)
+    assert abs(linked_states(trap.model, rng)[:, 0] @ np.sign(trap.means)) == trap.model.n
+
+
+def test_an_anchored_population_is_unbiased():
+    model, rng = random_model(3, 8, strength=0.7), np.random.default_rng(0)
+    plan = Plan(np.linspace(0, 1, 12), 2, flips_of([]), 1, rng.normal(size=8))
+    tracks = [anneal(network_of(model), plan, rng, lambda _: None).track for _ in range(400)]
+    ratios = np.exp([plan.log_z_start(8) + t[1:, LOG_RATIO].sum() for t in tracks] - brute_force(model).log_z)
+    assert abs(ratios.mean() - 1) < 4 * ratios.std() / 20 < 0.15
+
+
+def assert_refuted(trap, words):
+    result = engine.solve(trap.model, "annealed", epsilon=0.1, max_work=5e8)
+    assert (result.converged, result.bound, result.means_stderr) == (False, "lower", None)
+    assert words in result.notes[0]
+    assert result.log_z < trap.log_z
+
+
+def test_a_mode_with_no_room_for_a_stratum_is_reported(monkeypatch):
+    monkeypatch.setattr(audit, "MAX_STRATA", 1)
+    assert_refuted(traps.product(), "lack a mode")
+
+
+def test_a_mode_that_is_never_weighed_is_reported(monkeypatch):
+    monkeypatch.setattr(audit, "_LIKELY", 0)
+    assert_refuted(traps.product(), "lack a mode")
+
+
+def test_a_basin_that_cuts_through_its_mode_is_reported(monkeypatch):
+    """The anchored populations then find weight outside it that the others lack."""
+
+    def halved(basin, own, _others):
+        return Basin(basin.normal, float(np.median(basin.normal @ own)))
+
+    monkeypatch.setattr(audit, "fitted", halved)
+    monkeypatch.setattr(audit, "MAX_STRATA", 2)
+    monkeypatch.setattr(Modes, "flips", lambda _modes, room: flips_of([]))
+    assert_refuted(traps.coexistence(), "lack a mode")
+
+
+def test_an_estimate_below_a_proven_bound_is_reported(monkeypatch):
+    monkeypatch.setattr(audit, "suspects", lambda *_: [])
+    assert_refuted(traps.product(), "below mean field's proven bound")
+
+
+def test_a_negligible_mode_is_added_to_the_errors():
+    trap = traps.product(24, 24 * math.log(2) - 5.5, 25)
+    result = engine.solve(trap.model, "annealed")
+    assert (result.converged, result.diagnostics["strata"]) == (True, 1)
+    assert result.means_stderr.min() > math.exp(-5.5)
+    assert_right(trap)
