@@ -170,9 +170,7 @@ def main() -> int:
             flush=True,
         )
     if options.relatives:
-        print(
-            f"\n{'on the traps':16}{'answered':>10}{'misses':>8}{'intervals':>11}{'coverage':>10}{'seconds':>9}"
-        )
+        print(f"\n{'on the traps':18}answered  misses  intervals  coverage  seconds")
         for method in options.methods:
             passed &= report_traps(method, options.relatives, options.workers)
     return 0 if passed else 1

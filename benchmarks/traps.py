@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp
 
 import engine
 from engine import IsingModel
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 
 
 class Trap(NamedTuple):

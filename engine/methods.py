@@ -14,12 +14,12 @@ from typing import Literal, Protocol, TypeVar, cast
 
 import numpy as np
 
-from engine.clamping import reduce
 from engine.counting.settings import Annealing, Automatic, Counting, Telescoping
-from engine.edges import MAX_DENSE_SPINS
 from engine.errors import SettingError, SizeError, suggestion
 from engine.exact.settings import Exact
 from engine.model import IsingModel, require_model
+from engine.model.clamping import reduce
+from engine.model.edges import MAX_DENSE_SPINS
 from engine.progress import Cancel, Cost, Job, Listener, Progress, stopwatch
 from engine.result import Answer, Explainable, Explanation, Result
 from engine.sampling.settings import Glauber
@@ -79,7 +79,7 @@ class Method:
 
     def answer(self, model: IsingModel, settings: MethodSettings, job: Job) -> Answer:
         """`run`, with the explanation left for later."""
-        from engine.blas import single_threaded
+        from engine.runtime.blas import single_threaded
 
         _require_room_for_matrix(model, settings)
         implementation = self.implementation
@@ -120,7 +120,7 @@ METHODS = {method.name: method for method in (
            "Mean field with linear response. Its log Z is a lower bound.", bounding=True),
     Method("bp", "BP", "fixed point", "engine.variational.bp", Scheduled,
            "Belief propagation with pair beliefs. Exact on forests."),
-    Method("annealed", "annealed", "counting", "engine.counting.annealed", Annealing,
+    Method("annealed", "annealed", "counting", "engine.counting.annealing.annealed", Annealing,
            "Population annealing: log Z, means and correlations, with error bars."),
     Method("tap", "TAP", "fixed point", "engine.variational.tap", Scheduled,
            "Mean field with Onsager's reaction term, for dense, weak couplings."),

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from operator import methodcaller
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from engine.cores import allowed_cores
 from engine.errors import CancelledError
+from engine.runtime.cores import allowed_cores
 from engine.settings import About, Setting
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ class Job:
                 self.check()
                 yield work(item, part)
             return
-        from engine.blas import single_threaded
+        from engine.runtime.blas import single_threaded
 
         def on_one_core(item: Item) -> Answer:
             with single_threaded:

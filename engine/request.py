@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
-from engine.clamps import CLAMP_HELP, with_clamps
 from engine.errors import FileError, SettingError, suggestion
 from engine.families import FAMILIES
 from engine.formats.settings import Reading
 from engine.methods import METHODS, method_named, own_values
 from engine.model import IsingModel
+from engine.model.clamp_text import CLAMP_HELP, with_clamps
 from engine.settings import About, MethodSettings, Setting, Settings, Value
 
 REFERENCES = {name: row.candidates or (name,) for name, row in METHODS.items()} | {"none": ()}

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.edges import Edges
+from engine.model.edges import Edges
+from engine.runtime.arrays import Floats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -11,7 +11,7 @@ import pytest
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.request import usable_settings
-from isingtui.keys import COMMANDS
+from isingtui.explorer.keys import COMMANDS
 from tests.ui_tests.command import isingtui
 
 ROOT = Path(__file__).parent.parent

@@ -84,9 +84,7 @@ def test_a_home_folder_that_fills_is_named_and_the_run_resumes_whole(disk, tmp_p
 def test_a_full_home_folder_costs_a_sweep_only_its_cache_and_its_file(disk, tmp_path, monkeypatch):
     (tmp_path / "full").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(disk))
-    program = (
-        "import engine.experiments.recorder as r; r.KEEP_SECONDS = 0; import isingtui.cli as c; c.main()"
-    )
+    program = "import engine.experiments.store.recorder as r, isingtui.cli as c; r.KEEP_SECONDS = 0; c.main()"
     (tmp_path / "eager.py").write_text(program)
     with process("eager", *SWEEP, "reference=none", cwd=tmp_path, **PIPES) as child:
         notes = " ".join(child.communicate()[1].split())

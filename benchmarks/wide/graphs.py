@@ -7,7 +7,7 @@ import numpy as np
 
 import engine
 from engine import IsingModel
-from engine.edges import Edges
+from engine.model.edges import Edges
 
 
 def _hubs(edges: int) -> Edges:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.counting.replicas import REPLICAS, Answer, target
 from engine.counting.settings import Counting
 from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Estimate, Result, Stage
+from engine.runtime.arrays import Floats
+from engine.runtime.streams import solver_stream
 from engine.sampling.dynamics import network_of, precision, spin_totals, update_seconds
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Meter
-from engine.sampling.search import ModeSearch
-from engine.streams import solver_stream
+from engine.sampling.modes.search import ModeSearch
 
 DEFAULT_SECONDS = 50.0
 """The forecast time of the default budget."""

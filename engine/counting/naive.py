@@ -12,22 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Singles
-from engine.counting.flips import flips_of
+from engine.counting.annealing.population import Plan, anneal
+from engine.counting.annealing.schedule import Profile, blind_schedule
 from engine.counting.ledger import OUT_OF_TIME, Ledger, budget, forecast
-from engine.counting.population import Plan, anneal
 from engine.counting.replicas import Answer, independent_samples, normal_quantile
-from engine.counting.schedule import Profile, blind_schedule
 from engine.counting.settings import Counting
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result, Stage
+from engine.runtime.arrays import Singles
+from engine.runtime.streams import solver_stream
 from engine.sampling.chains import Chains
 from engine.sampling.dynamics import Network
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import OutOfTimeError, Pulse
-from engine.sampling.search import mean_field_bounds
-from engine.streams import solver_stream
+from engine.sampling.modes.search import mean_field_bounds
+from engine.sampling.moves.cluster_flips import flips_of
 
 _MARGIN = 1.4
 _SURVEY_STAGES = 48

@@ -4,9 +4,9 @@ from functools import partial
 from typing import NamedTuple
 
 from engine.counting.ledger import Ledger
+from engine.runtime.streams import solver_stream
 from engine.sampling.burn_in import burn_in_for
 from engine.sampling.ensemble import Ensemble
-from engine.streams import solver_stream
 
 _CHAINS = 128
 _SWEEPS = 64, 256, 1024, 4096

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.counting.annealing.schedule import shown_stages, step_count
 from engine.counting.ledger import OUT_OF_TIME, Ledger, budget, exponent_bound, forecast, rounding
 from engine.counting.replicas import Answer, target
-from engine.counting.schedule import shown_stages, step_count
 from engine.counting.settings import Telescoping
 from engine.errors import SizeError
 from engine.mixing.influence import dobrushin
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result
+from engine.runtime.arrays import Floats
+from engine.runtime.streams import solver_stream
 from engine.sampling.chains import CACHED_SITES, Chains
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import OutOfTimeError, Pulse
-from engine.streams import solver_stream
 
 _COUPLING_SHARE = 0.02
 """The share of the allowed failures that goes to a chain's not having mixed."""

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.counting.flips import flips_of
+from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
 from engine.counting.naive import uniform_sums
-from engine.counting.population import LOG_RATIO, Plan, anneal
 from engine.counting.replicas import independent_samples
 from engine.counting.settings import Counting
 from engine.families import generate
 from engine.progress import Job
+from engine.runtime.arrays import Floats
+from engine.runtime.streams import solver_stream
 from engine.sampling.dynamics import Network, network_of
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
-from engine.streams import solver_stream
+from engine.sampling.moves.cluster_flips import flips_of
 
 _MAX_LOG = 650.0
 """Predictions stop growing here, so that they stay finite."""

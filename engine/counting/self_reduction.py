@@ -9,23 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
-from engine.compiled import kernel
+from engine.counting.annealing.schedule import shown_stages, squared_length
 from engine.counting.ledger import OUT_OF_TIME, Ledger, forecast
 from engine.counting.pilot import relaxation
 from engine.counting.replicas import REPLICAS, independent_samples
 from engine.counting.rounds import Round, estimate
-from engine.counting.schedule import shown_stages, squared_length
 from engine.counting.settings import Counting
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result, Stage
+from engine.runtime.arrays import Floats, Singles
+from engine.runtime.compiled import kernel
 from engine.sampling.chains import Chains, blocks_in_slice
 from engine.sampling.diagnostics import Spread, spread_of
 from engine.sampling.dynamics import Network, local_field, sweep
+from engine.sampling.float32_math import Noise, tanh
 from engine.sampling.lanes import LANES, convert, load, store, total
 from engine.sampling.meter import OutOfTimeError, Pulse
-from engine.sampling.singles import Noise, tanh
 
 _SMALLEST = 1e-7
 """The resolution of a conditional probability in float32."""

@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
 from engine.counting import proven
+from engine.counting.annealing.schedule import shown_stages, squared_length, step_count
 from engine.counting.ledger import OUT_OF_TIME, Ledger, forecast
 from engine.counting.pilot import relaxation
 from engine.counting.replicas import independent_samples
 from engine.counting.rounds import Round, estimate
-from engine.counting.schedule import shown_stages, squared_length, step_count
 from engine.counting.settings import Telescoping
 from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result, Stage
+from engine.runtime.arrays import Floats, Integers
 from engine.sampling.chains import Chains
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import OutOfTimeError, Pulse

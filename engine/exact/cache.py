@@ -6,9 +6,9 @@ from collections import OrderedDict
 
 import numpy as np
 
-from engine.edges import Edges
 from engine.exact.parts import Part, split
 from engine.exact.work import Forecast
+from engine.model.edges import Edges
 from engine.progress import Job
 
 MAX_PLANS = 16

@@ -8,13 +8,13 @@ import numpy as np
 
 from engine.errors import SizeError
 from engine.exact.cache import cached_split
-from engine.exact.elimination import Elimination
-from engine.exact.enumeration import Enumeration
+from engine.exact.closed_forms import ClosedForm, is_uniform
+from engine.exact.elimination.planning import Elimination
+from engine.exact.enumeration.cutset import Enumeration
 from engine.exact.parts import Part
 from engine.exact.refusal import refusal
 from engine.exact.rigid import has_rigid_terms, solve_rigid
 from engine.exact.settings import Exact
-from engine.exact.uniform import ClosedForm, is_uniform
 from engine.exact.work import HOPELESS, SECONDS_PER_OPERATION, Forecast, Route
 from engine.model import IsingModel
 from engine.progress import Cost, Job, Progress

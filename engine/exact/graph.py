@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.adjacency import adjacency
-from engine.arrays import Integers
-from engine.edges import Edges
 from engine.model import IsingModel
-from engine.traversal import Traversal, traverse
+from engine.model.adjacency import adjacency
+from engine.model.edges import Edges
+from engine.model.traversal import Traversal, traverse
+from engine.runtime.arrays import Integers
 
 
 class Graph:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 
 
 def held_values(state: int, count: int) -> list[int]:

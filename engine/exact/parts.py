@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.edges import Edges
-from engine.exact.buckets import ENTRY_WORK
-from engine.exact.elimination import BYTES_PER_SPIN, Elimination, plan_elimination
-from engine.exact.enumeration import PAIRS_WORK
+from engine.exact.elimination.buckets import ENTRY_WORK
+from engine.exact.elimination.orders import best_order, sampled_work
+from engine.exact.elimination.planning import BYTES_PER_SPIN, Elimination, plan_elimination
+from engine.exact.enumeration.cutset import PAIRS_WORK
 from engine.exact.graph import Graph, induced
-from engine.exact.orders import best_order, sampled_work
 from engine.exact.work import CALL, HOPELESS, MAX_WIDTH, Forecast
 from engine.model import IsingModel
+from engine.model.edges import Edges
 from engine.progress import Job
+from engine.runtime.arrays import Integers
 
 LARGE_CLIQUE = 15
 """A complete component of this size is never better eliminated, so it is left out of the search."""

@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats, Integers
-from engine.exact.buckets import BucketTree
+from engine.exact.elimination.buckets import BucketTree
 from engine.model import IsingModel
 from engine.progress import Job
+from engine.runtime.arrays import Floats, Integers
 
 ENTRY_WORK = 100
 PIN = 20.0

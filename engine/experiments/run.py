@@ -8,15 +8,15 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from engine.errors import EngineError, FileError, SettingError, suggestion
-from engine.experiments import folder, stored
-from engine.experiments.dispatch import Dispatcher, Pool
-from engine.experiments.machine import machine_pool
+from engine.experiments.execute.dispatch import Dispatcher, Pool
+from engine.experiments.execute.machine import machine_pool
+from engine.experiments.execute.work import Work
 from engine.experiments.plan import Plan
 from engine.experiments.presets import PRESETS
-from engine.experiments.recorder import Recorder
-from engine.experiments.runfile import RunFile
+from engine.experiments.store import folder, stored
+from engine.experiments.store.recorder import Recorder
+from engine.experiments.store.runfile import RunFile
 from engine.experiments.summary import Sweep
-from engine.experiments.work import Work
 from engine.families import FAMILIES
 from engine.model import IsingModel
 from engine.progress import Job
@@ -137,7 +137,7 @@ def _compute(recorder: Recorder, scheduler: str | None, job: Job) -> None:
 def _pool(work: Work, count: int, scheduler: str | None, job: Job) -> AbstractContextManager[Pool]:
     if not scheduler:
         return machine_pool(work, count, job)
-    from engine.experiments.cluster import cluster_pool
+    from engine.experiments.execute.cluster import cluster_pool
 
     return cluster_pool(work, scheduler, job)
 

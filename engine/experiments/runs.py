@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import FileError
-from engine.experiments import folder, stored
-from engine.experiments.lock import has_writer, sole_writer
 from engine.experiments.plan import Plan
 from engine.experiments.run import run_plan
-from engine.experiments.runfile import RunFile
+from engine.experiments.store import folder, stored
+from engine.experiments.store.lock import has_writer, sole_writer
+from engine.experiments.store.runfile import RunFile
 from engine.experiments.summary import Sweep, final_summary
 from engine.experiments.tally import Tally
 from engine.model import IsingModel

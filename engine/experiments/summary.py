@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.experiments.plan import Plan
 from engine.experiments.records import FIGURES, Record
-from engine.experiments.runfile import RunFile
+from engine.experiments.store.runfile import RunFile
 from engine.experiments.tally import STATISTICS, Summary, Tally, describe
 from engine.methods import METHODS
 from engine.progress import Job

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
 from engine.comparison.answers import OF_REFERENCE
 from engine.experiments.plan import Plan
 from engine.experiments.records import FIGURES, FIRST_FIGURE, Record
 from engine.methods import METHODS
+from engine.runtime.arrays import Floats, Integers
 
 STATISTICS = ("mean", "std", "median", "q1", "q3", "count")
 KEPT_RECORDS = 1 << 15

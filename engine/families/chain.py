@@ -3,8 +3,8 @@
 from engine.families.common import Beta, Bonds, Periodic, SpinCount, Theta, bonded
 from engine.families.lattice import grid
 from engine.model import IsingModel
+from engine.runtime.streams import model_stream
 from engine.settings import Instance, Seed, Settings
-from engine.streams import model_stream
 
 
 class Chain(Settings, frozen=True):

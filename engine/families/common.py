@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
-from engine.edges import MAX_SPINS, Edges, require_size
 from engine.model import IsingModel
+from engine.model.edges import MAX_SPINS, Edges, require_size
+from engine.runtime.arrays import Floats, Integers
 from engine.settings import About, Settings
 
 MAX_SCALE = 1e6

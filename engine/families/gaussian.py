@@ -5,8 +5,8 @@ from typing import Annotated
 
 from engine.families.common import MAX_SCALE, Beta, Density, SpinCount, random_graph
 from engine.model import IsingModel
+from engine.runtime.streams import model_stream
 from engine.settings import About, Instance, Seed, Settings
-from engine.streams import model_stream
 
 
 class Gaussian(Settings, frozen=True):

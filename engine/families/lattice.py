@@ -4,12 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.edges import MAX_SPINS, require_size
 from engine.families.common import Beta, Bonds, Periodic, Theta, bonded
 from engine.model import IsingModel
+from engine.model.edges import MAX_SPINS, require_size
+from engine.runtime.arrays import Integers
+from engine.runtime.streams import model_stream
 from engine.settings import About, Instance, Seed, Settings
-from engine.streams import model_stream
 
 
 class Lattice(Settings, frozen=True):

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.edges import require_size
 from engine.errors import SettingError
 from engine.families.common import Beta, Bonds, SpinCount, Theta, bonded
 from engine.model import IsingModel
+from engine.model.edges import require_size
+from engine.runtime.arrays import Integers
+from engine.runtime.streams import model_stream
 from engine.settings import About, Instance, Seed, Settings
-from engine.streams import model_stream
 
 ROUNDS_PER_PAIRING = 200
 """A tiny graph can reach a pairing that no switch mends; after this many rounds it is paired afresh."""

@@ -2,8 +2,8 @@
 
 from engine.families.common import Beta, Density, SpinCount, Theta, random_graph, signs
 from engine.model import IsingModel
+from engine.runtime.streams import model_stream
 from engine.settings import Instance, Seed, Settings
-from engine.streams import model_stream
 
 
 class Signed(Settings, frozen=True):

@@ -4,8 +4,8 @@ import numpy as np
 
 from engine.families.common import Beta, Bonds, SpinCount, Theta, bonded
 from engine.model import IsingModel
+from engine.runtime.streams import model_stream
 from engine.settings import Instance, Seed, Settings
-from engine.streams import model_stream
 
 
 class Tree(Settings, frozen=True):

@@ -6,17 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from engine.errors import AmbiguityError, FileError
-from engine.formats import FORMATS, pandas
-from engine.formats.binary import binary_format
-from engine.formats.columns import column_kinds, names_columns
-from engine.formats.counted import counts
-from engine.formats.entries import Entries
+from engine.formats import FORMATS
+from engine.formats.arrays.binary import binary_format
 from engine.formats.matrices import side_of_triangle
-from engine.formats.matrix_table import read_matrix
-from engine.formats.numerals import counts_up, is_number, whole_number
-from engine.formats.rows import WHITE_SPACE
+from engine.formats.qubo.counted import counts
 from engine.formats.source import Source
-from engine.formats.table import Table
+from engine.formats.tables import pandas
+from engine.formats.tables.columns import column_kinds, names_columns
+from engine.formats.tables.entries import Entries
+from engine.formats.tables.matrix_table import read_matrix
+from engine.formats.tables.numerals import counts_up, is_number, whole_number
+from engine.formats.tables.rows import WHITE_SPACE
+from engine.formats.tables.table import Table
 
 _OPENINGS = {
     "uai": re.compile(r"\s*(#.*\s+)*+(MARKOV|BAYES)\s+[0-9]+\s", re.IGNORECASE),

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
-from engine.couplings import MAX_STRENGTH, asymmetry
 from engine.errors import SettingError
-from engine.formats.binary import require_entries
+from engine.formats.arrays.binary import require_entries
 from engine.formats.source import Source, shown
 from engine.formats.terms import Terms
+from engine.model.couplings import MAX_STRENGTH, asymmetry
+from engine.runtime.arrays import Floats, Integers
 
 
 def side_of_triangle(count: int) -> int | None:

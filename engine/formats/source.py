@@ -12,9 +12,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Self
 
-from engine.edges import require_size
 from engine.errors import AmbiguityError, EngineError, FileError, ModelError, SettingError, SizeError
 from engine.formats.settings import Reading
+from engine.model.edges import require_size
 
 MAX_FILE_BYTES = 4 * 10**9
 
@@ -71,7 +71,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         if self.suffix == ".xlsx":
-            from engine.formats.workbook import sheet_text
+            from engine.formats.tables.workbook import sheet_text
 
             return sheet_text(self)
         encoding, line = self.reading.encoding or "UTF-8", 1

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from engine.arrays import Floats, Integers
-from engine.basis import Basis, on_pm1
 from engine.errors import SettingError
-from engine.formats.remarks import Remarks
 from engine.formats.source import Source
-from engine.formats.vector import read_fields
+from engine.formats.tables.remarks import Remarks
+from engine.formats.tables.vector import read_fields
 from engine.model import IsingModel
+from engine.model.basis import Basis, on_pm1
+from engine.runtime.arrays import Floats, Integers
 
 CONVENTIONS = {
     "maxcut": "a max-cut graph: w = −weight",

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.compiled import inline, kernel
 from engine.mixing.lanczos import perron_brackets
+from engine.runtime.arrays import Floats
+from engine.runtime.compiled import inline, kernel
 
 NEGLIGIBLE = 1e-60
 """Smaller factors are raised to this, which changes no digit and keeps clear of slow subnormal numbers."""

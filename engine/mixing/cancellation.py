@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.adjacency import Adjacency
-from engine.arrays import Floats, Indices, Integers
-from engine.compiled import inline, kernel
+from engine.model.adjacency import Adjacency
 from engine.progress import Job
+from engine.runtime.arrays import Floats, Indices, Integers
+from engine.runtime.compiled import inline, kernel
 
 Cursors: TypeAlias = NDArray[np.uint64]
 

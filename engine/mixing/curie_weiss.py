@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import entr, log_expit, logsumexp, softmax
 
-from engine.arrays import Floats
-from engine.blas import single_threaded
-from engine.couplings import real_numbers
 from engine.errors import SettingError
-from engine.exact.uniform import log_weights
+from engine.exact.closed_forms import log_weights
 from engine.families.curie_weiss import CurieWeiss
 from engine.mixing import birth_death
 from engine.mixing.influence import influences
+from engine.model.couplings import real_numbers
+from engine.runtime.arrays import Floats
+from engine.runtime.blas import single_threaded
 
 
 def log_z(n: int, beta: float, theta: float = 0.0) -> float:

@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.blas import single_threaded
-from engine.clamping import reduce
-from engine.compiled import kernel
 from engine.errors import SizeError
 from engine.mixing.lanczos import brackets
 from engine.model import IsingModel, require_model
+from engine.model.clamping import reduce
 from engine.progress import Cancel, Cost, Job
+from engine.runtime.arrays import Floats
+from engine.runtime.blas import single_threaded
+from engine.runtime.compiled import kernel
 
 MAX_GAP_SPINS = 22
 NOISE = 1e-12

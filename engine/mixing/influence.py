@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from engine.adjacency import adjacency
-from engine.arrays import Floats
-from engine.blas import single_threaded
-from engine.clamping import reduce
-from engine.compiled import kernel
-from engine.elementary import exp, tanh
 from engine.mixing.cancellation import least_fields
 from engine.mixing.lanczos import perron_brackets
 from engine.model import IsingModel, require_model
+from engine.model.adjacency import adjacency
+from engine.model.clamping import reduce
 from engine.progress import Cancel, Job
+from engine.runtime.arrays import Floats
+from engine.runtime.blas import single_threaded
+from engine.runtime.compiled import kernel
+from engine.runtime.elementary import exp, tanh
 
 DENSE_SPINS = 200
 TOLERANCE = 1e-10

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.compiled import kernel, summing_kernel
+from engine.runtime.arrays import Floats
+from engine.runtime.compiled import kernel, summing_kernel
 
 
 class Bracket(NamedTuple):

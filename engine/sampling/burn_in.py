@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
-from engine.compiled import kernel
+from engine.runtime.arrays import Floats, Singles
+from engine.runtime.compiled import kernel
 from engine.sampling.chains import CACHED_SITES, Chains
 from engine.sampling.diagnostics import Spread, spread_of
 from engine.sampling.lanes import LANES, MIRROR, convert, load, rows_of_lanes, store

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
-from engine.compiled import kernel
+from engine.runtime.arrays import Floats, Singles
+from engine.runtime.compiled import kernel
 from engine.sampling.dynamics import Network, sweep
+from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
-from engine.sampling.singles import Noise, new_noise
 
 SLICE_SECONDS = 0.02
 CACHED_SITES = 2048

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
+from engine.runtime.arrays import Floats, Singles
 
 MAX_R_HAT = 1.1
 STUCK_R_HAT = 1.5

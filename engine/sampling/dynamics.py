@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.adjacency import adjacency
-from engine.arrays import Floats, Indices, Reals, Singles
-from engine.compiled import inline, kernel
 from engine.model import IsingModel
+from engine.model.adjacency import adjacency
+from engine.runtime.arrays import Floats, Indices, Reals, Singles
+from engine.runtime.compiled import inline, kernel
+from engine.sampling.float32_math import NOISE_ROWS, Noise, draw_thresholds
 from engine.sampling.lanes import Lanes, convert, load, store, where
-from engine.sampling.singles import NOISE_ROWS, Noise, draw_thresholds
 
 SINGLE_PRECISION_REACH = 128.0
 """The largest |θ_i| + Σ_j |w_ij| that is summed in float32, where each rounding is then below 4e-6."""

@@ -6,14 +6,14 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from engine.arrays import Singles
+from engine.runtime.arrays import Singles
 from engine.sampling.burn_in import MIN_SWEEPS, BurnIn, Observer
 from engine.sampling.chains import Chains
 from engine.sampling.diagnostics import Mixing, Spread
 from engine.sampling.lanes import LANES
-from engine.sampling.metastability import LEAST_WINDOW, WINDOWS, Reference, stuck_spins
 from engine.sampling.meter import Meter, Pulse
-from engine.sampling.search import ModeSearch
+from engine.sampling.modes.metastability import LEAST_WINDOW, WINDOWS, Reference, stuck_spins
+from engine.sampling.modes.search import ModeSearch
 
 Answer = TypeVar("Answer")
 

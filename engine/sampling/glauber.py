@@ -4,19 +4,19 @@ from functools import partial
 
 import numpy as np
 
-from engine.arrays import Singles
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Result
+from engine.runtime.arrays import Singles
+from engine.runtime.streams import solver_stream
 from engine.sampling.burn_in import BurnIn, burn_in_for
 from engine.sampling.dynamics import Network, network_of, update_seconds
 from engine.sampling.ensemble import Ensemble, Run
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Meter, Pulse
+from engine.sampling.modes.search import ModeSearch
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
-from engine.sampling.search import ModeSearch
 from engine.sampling.settings import Glauber
-from engine.streams import solver_stream
 
 _WANTED_REPLICAS = 64
 _GROUP_VALUES = 2**23

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from engine.arrays import Singles
+from engine.runtime.arrays import Singles
 
 LANES = 32
 MIRROR = np.resize(np.array([1, -1], np.float32), LANES)

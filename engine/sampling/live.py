@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Floats, Spins
-from engine.clamping import reduce
 from engine.errors import ModelError
 from engine.model import IsingModel
+from engine.model.clamping import reduce
+from engine.runtime.arrays import Floats, Spins
+from engine.runtime.streams import solver_stream
 from engine.sampling.chains import Chains
 from engine.sampling.dynamics import network_of
 from engine.settings import SeededSettings
-from engine.streams import solver_stream
 
 
 class LiveChain:

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Indices, Singles
-from engine.compiled import inline, kernel
-from engine.edges import Edges
 from engine.model import IsingModel
+from engine.model.edges import Edges
+from engine.runtime.arrays import Floats, Indices, Singles
+from engine.runtime.compiled import inline, kernel
 from engine.sampling.chains import blocks_in_slice
 from engine.sampling.dynamics import Network, local_field
+from engine.sampling.float32_math import tanh
 from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
-from engine.sampling.singles import tanh
 from engine.settings import MethodSettings
 
 ROUNDING = 1e-6

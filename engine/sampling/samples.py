@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.arrays import Spins
-from engine.blas import single_threaded
-from engine.clamping import reduce
 from engine.errors import SizeError
 from engine.model import IsingModel, require_model
+from engine.model.clamping import reduce
 from engine.progress import Job, Listener
+from engine.runtime.arrays import Spins
+from engine.runtime.blas import single_threaded
 from engine.sampling.burn_in import burn_in_for
 from engine.sampling.dynamics import network_of
 from engine.sampling.ensemble import Run

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.adjacency import adjacency
-from engine.arrays import Floats, Indices
 from engine.model import IsingModel
+from engine.model.adjacency import adjacency
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats, Indices
 from engine.variational import messages
 from engine.variational.driver import drive, forecast
 from engine.variational.forests import is_forest

@@ -1,9 +1,9 @@
 """BP's means, with χ_ij = ∂m_i/∂θ_j = (1 − m_i²) ∂H_i/∂θ_j from the linearised messages. Exact on forests."""
 
-from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats
 from engine.variational import bp, response
 from engine.variational.driver import drive, forecast
 from engine.variational.linearised import field_response

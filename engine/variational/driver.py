@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.progress import Cost, Job
 from engine.result import Answer, Explainable, Result
-from engine.streams import solver_stream
+from engine.runtime.arrays import Floats
+from engine.runtime.streams import solver_stream
 from engine.variational import stability
 from engine.variational.iteration import Run
 from engine.variational.scheme import Beliefs, Correlations, Scheme

@@ -15,13 +15,13 @@ Unlike the usual precisions, all of these stay finite as a spin saturates.
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.compiled import kernel
-from engine.elementary import double_of_bits, tanh
 from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats
+from engine.runtime.compiled import kernel
+from engine.runtime.elementary import double_of_bits, tanh
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.mean_field import lower_bound

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.adjacency import Adjacency
-from engine.arrays import Floats, Integers
 from engine.model import IsingModel
+from engine.model.adjacency import Adjacency
+from engine.model.traversal import Traversal, traverse
 from engine.progress import Job
-from engine.traversal import Traversal, traverse
+from engine.runtime.arrays import Floats, Integers
 
 RESISTANCE_SPINS = 600
 SEARCHES = 4

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 from engine.variational.scheme import Scheme
 from engine.variational.settings import FixedPoint
 

@@ -8,8 +8,8 @@ leaves n equations in δH, at the price of dividing by the edge's gap, 1 − g_i
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.progress import Job
+from engine.runtime.arrays import Floats
 from engine.variational.bp import BeliefPropagation
 from engine.variational.response import MAX_RESPONSE, invert
 

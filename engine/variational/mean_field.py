@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from engine.adjacency import adjacency
-from engine.arrays import Floats, Indices
-from engine.compiled import inline, kernel
-from engine.elementary import double_of_bits, log, tanh
 from engine.model import IsingModel
+from engine.model.adjacency import adjacency
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats, Indices
+from engine.runtime.compiled import inline, kernel
+from engine.runtime.elementary import double_of_bits, log, tanh
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.scheme import EPSILON, Beliefs, Correlations, Scheme, smoothed

@@ -15,9 +15,9 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
-from engine.compiled import inline, kernel
-from engine.elementary import double_of_bits, exp, log, log_ratio
+from engine.runtime.arrays import Floats, Indices
+from engine.runtime.compiled import inline, kernel
+from engine.runtime.elementary import double_of_bits, exp, log, log_ratio
 from engine.variational.scheme import smoothed
 
 _SATURATED = 40.0

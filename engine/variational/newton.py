@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.progress import Job
+from engine.runtime.arrays import Floats
 from engine.variational.bp import BeliefPropagation
 from engine.variational.linearised import Linearised
 from engine.variational.response import ONE_SLICE

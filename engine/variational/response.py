@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetri
 
-from engine.arrays import Floats
-from engine.compiled import kernel
-from engine.edges import Edges
 from engine.errors import SizeError
+from engine.model.edges import Edges
 from engine.progress import Cost, Job
+from engine.runtime.arrays import Floats
+from engine.runtime.compiled import kernel
 from engine.settings import MethodSettings
 from engine.variational.scheme import Correlations
 

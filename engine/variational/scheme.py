@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.compiled import inline
-from engine.elementary import bits_of_double
 from engine.progress import Job
+from engine.runtime.arrays import Floats
+from engine.runtime.compiled import inline
+from engine.runtime.elementary import bits_of_double
 
 EPSILON = sys.float_info.epsilon
 

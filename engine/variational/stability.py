@@ -10,10 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
 from engine.progress import Job
 from engine.result import Explanation
-from engine.streams import solver_stream
+from engine.runtime.arrays import Floats
+from engine.runtime.streams import solver_stream
 from engine.variational.iteration import SLICE_SECONDS, SLOW, Run
 from engine.variational.scheme import EPSILON, Scheme
 

@@ -5,10 +5,10 @@ m_i ← tanh(θ_i + Σ_j w_ij m_j − m_i Σ_j w_ij² v_j)        log Z = log Z_
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats
 from engine.variational import response
 from engine.variational.driver import drive, forecast
 from engine.variational.mean_field import MeanField, lower_bound

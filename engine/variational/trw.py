@@ -12,10 +12,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.result import Answer
+from engine.runtime.arrays import Floats
 from engine.variational import bp, forests
 from engine.variational.driver import drive
 from engine.variational.newton import newton_steps

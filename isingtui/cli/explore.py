@@ -17,11 +17,11 @@ from engine.methods import METHODS
 from engine.progress import WORKERS
 from engine.request import Request, require_source
 from isingtui.cli import arguments, commands
-from isingtui.jobs.runner import stop_all
-from isingtui.session import Session
+from isingtui.explorer.jobs.runner import stop_all
+from isingtui.explorer.session import Session
 
 if TYPE_CHECKING:
-    from isingtui.app import IsingApp
+    from isingtui.explorer.app import IsingApp
 
 SAVE_SECONDS = 5.0
 SWITCH_SECONDS = 0.001
@@ -65,7 +65,7 @@ def _explore(session: Session, run: Path | None) -> NoReturn:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise EngineError(NO_TERMINAL)
     os.environ.setdefault("ESCDELAY", "50")  # ms to tell Esc from the start of another key; Textual waits 100
-    from isingtui.app import IsingApp
+    from isingtui.explorer.app import IsingApp
 
     sys.setswitchinterval(SWITCH_SECONDS)
     app = IsingApp(session, run)

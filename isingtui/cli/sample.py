@@ -8,10 +8,10 @@ from typing import BinaryIO
 import numpy as np
 
 import engine
-from engine.arrays import Spins
-from engine.atomic import atomic_write
-from engine.formats.cells import text_cell
+from engine.formats.tables.cells import text_cell
 from engine.request import Request
+from engine.runtime.arrays import Spins
+from engine.runtime.atomic import atomic_write
 from engine.sampling.settings import Sampling
 from isingtui.cli import arguments, output
 from isingtui.cli.meter import Meter

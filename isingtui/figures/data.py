@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 from isingtui.figures.inks import GUIDE, Ink
 from isingtui.tables import Column, Table, precise
 

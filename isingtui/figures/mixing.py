@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.arrays import Floats, Spins
+from engine.runtime.arrays import Floats, Spins
 from isingtui.figures.data import PICTURE_SIDE, Axis, Picture, Plot, Rule, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, GREEN, PLAIN, RED, VIOLET, WARM
 

@@ -8,7 +8,7 @@ from rich.color_triplet import ColorTriplet
 from rich.segment import Segment
 from rich.style import Style
 
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 from isingtui.figures.data import Picture
 from isingtui.figures.inks import COOL, GUIDE, WARM, Look
 from isingtui.tables import brief

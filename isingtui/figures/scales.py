@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.runtime.arrays import Floats
 from isingtui.figures.data import Axis, Plot
 from isingtui.tables import precise
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.request import Request
 from engine.result import Result, measurable
+from engine.runtime.arrays import Floats
 from isingtui.figures.data import Axis, Picture, Plot, Rule, Series, floats, matrix_picture
 from isingtui.figures.inks import GUIDE, ink_of
 

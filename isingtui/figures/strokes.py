@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
+from engine.runtime.arrays import Floats, Integers
 
 
 class Stroke(NamedTuple):

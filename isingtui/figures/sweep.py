@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.experiments.plan import Plan
 from engine.methods import METHODS, Method
 from engine.request import usable_settings
 from engine.result import Errors
+from engine.runtime.arrays import Floats
 from engine.settings import spell
 from isingtui.figures.data import UNCONVERGED, Axis, Plot, Series, floats
 from isingtui.figures.inks import GUIDE, ink_of

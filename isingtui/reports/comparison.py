@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
-from engine.basis import STATES
 from engine.comparison import Comparison
 from engine.model import IsingModel
+from engine.model.basis import STATES
 from engine.request import Request
 from engine.result import Result
 from isingtui.figures.data import Figure

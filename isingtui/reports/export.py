@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from engine.atomic import atomic_write
 from engine.errors import FileError
-from engine.formats.cells import text_cell
+from engine.formats.tables.cells import text_cell
+from engine.runtime.atomic import atomic_write
 from isingtui.figures.data import Figure
 from isingtui.reports.report import Report, stamped, to_json
 from isingtui.tables import missing

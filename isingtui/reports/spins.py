@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.basis import STATES, on_01
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.model import IsingModel
+from engine.model.basis import STATES, on_01
 from engine.result import Result
+from engine.runtime.arrays import Floats
 from isingtui.tables import Column, Table
 
 

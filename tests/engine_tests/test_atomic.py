@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from engine import atomic
+from engine.runtime import atomic
 
 
 def rewrite(path):

@@ -10,7 +10,7 @@ import pytest
 
 import engine
 from engine import FileError, IsingModel, ModelError, SettingError
-from engine.clamps import parse_clamps, spell_clamps, with_clamps
+from engine.model.clamp_text import parse_clamps, spell_clamps, with_clamps
 from engine.request import Request
 from tests.engine_tests.test_formats import in_scratch_folder, written  # noqa: F401
 from tests.truth import brute_force, model_of
@@ -97,13 +97,14 @@ def test_tables_and_sample_files_speak_0_and_1():
 
 
 def test_means_and_correlations_are_those_of_0_and_1():
-    from engine.comparison import compare
+    from engine.comparison import Comparison, execute, plan_comparison
     from engine.progress import Job
     from isingtui.reports.spins import pairs_table, spins_table
 
     values = {"spins": "01", "clamp": "sleep:0", "edge_correlations": True}
     request = Request.parse(written("a.csv", MOOD + " / mood,x,0.5"), values, ["exact"])
-    comparison = compare(model := request.build(), request, Job(1))
+    model, comparison = request.build(), Comparison()
+    list(execute(plan_comparison(model, request), Job(1), comparison))
     z = 2 + e**-1 + e**-0.5
     mood, x = (e**-1 + e**-0.5) / z, (1 + e**-0.5) / z
     _, clamps, fields, means = spins_table(model, comparison, ["exact"]).columns

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from engine import cores
 from engine.progress import Job
+from engine.runtime import cores
 
 V1 = "4:cpuset:/other\n2:cpu,cpuacct:/docker/abc\n0::/"
 V2 = "0::/user.slice/me.slice/session"

@@ -12,9 +12,9 @@ import pytest
 
 import engine
 from benchmarks.calibration import CASES, score
+from engine.counting.annealing.schedule import step_count
 from engine.counting.ledger import Ledger
 from engine.counting.scaling import samples_needed
-from engine.counting.schedule import step_count
 from engine.counting.settings import Telescoping
 from engine.counting.telescoping import _Ratios
 from engine.methods import METHODS
@@ -115,7 +115,7 @@ def test_a_hopeless_run_stops_early(method):
 
 @pytest.mark.parametrize("method", COUNTERS)
 def test_whatever_a_starved_run_shows_holds(method):
-    """Intervals, those on the way included, and bounds: from budgets that allow a first look, to nearly enough."""
+    """Intervals, also those on the way, and bounds: from budgets for a first look, to nearly enough."""
     model = engine.generate("lattice", side=6, periodic=True, beta=0.4, theta=0.05)
     truth, held = engine.solve(model, "exact").log_z, []
     for seed, max_work in enumerate(np.geomspace(1e6, 6e7, 60)):
@@ -129,7 +129,7 @@ def test_whatever_a_starved_run_shows_holds(method):
 
 
 def test_a_run_that_outgrows_its_forecast_says_so(monkeypatch):
-    monkeypatch.setattr("engine.counting.annealed.squared_length", lambda _model: 0.0)
+    monkeypatch.setattr("engine.counting.annealing.annealed.squared_length", lambda _model: 0.0)
     cancel, stages = threading.Event(), []
 
     def listen(progress):

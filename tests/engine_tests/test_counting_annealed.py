@@ -10,12 +10,12 @@ from scipy import stats
 
 import engine
 from benchmarks import traps
-from engine.counting.flips import Cluster, flip_clusters, flips_of
-from engine.counting.population import LOG_RATIO, Plan, anneal
-from engine.counting.schedule import Profile
+from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
+from engine.counting.annealing.schedule import Profile
 from engine.sampling.dynamics import network_of
+from engine.sampling.float32_math import new_noise
 from engine.sampling.lanes import LANES, rows_of_lanes
-from engine.sampling.singles import new_noise
+from engine.sampling.moves.cluster_flips import Cluster, flip_clusters, flips_of
 from tests.truth import brute_force, model_of, public_file, random_model
 
 CRITICAL = 0.4406867935097715

@@ -3,7 +3,7 @@ import numba
 import numpy as np
 import pytest
 
-from engine import elementary
+from engine.runtime import elementary
 
 RNG = np.random.default_rng(0)
 TINY = 10.0 ** RNG.uniform(-300, 0, 2000)

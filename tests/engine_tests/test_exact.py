@@ -10,8 +10,8 @@ import scipy.sparse
 
 import engine
 from engine import IsingModel
-from engine.exact.schedule import SHARED_WIDTH
-from engine.exact.uniform import log_weights
+from engine.exact.closed_forms import log_weights
+from engine.exact.elimination.schedule import SHARED_WIDTH
 from tests.truth import brute_force, model_of, public_file, random_model
 
 ROUTES = ["enumeration", "elimination"]

@@ -10,7 +10,7 @@ import engine
 from engine import progress
 from engine.errors import CancelledError, SizeError
 from engine.exact import cache, choice
-from engine.exact.greedy import Rule, greedy_order
+from engine.exact.elimination.greedy import Rule, greedy_order
 from engine.exact.settings import Exact
 from engine.progress import Job
 from tests.truth import public_file, random_model

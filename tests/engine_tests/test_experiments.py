@@ -9,10 +9,11 @@ import psutil
 import pytest
 
 import engine
-from engine.experiments import machine, process, summary, tally
+from engine.experiments import summary, tally
+from engine.experiments.execute import machine, process
+from engine.experiments.execute.work import Batch, Work
 from engine.experiments.plan import Plan
 from engine.experiments.records import Record
-from engine.experiments.work import Batch, Work
 from engine.methods import METHODS
 from engine.progress import Cost
 from tests.engine_tests.sweeps import interrupted, untimed, without_seconds
@@ -289,7 +290,7 @@ def test_instances_share_the_cores_and_the_memory_budget(watched, gigabytes, ins
 
 
 def test_a_sweep_from_python_writes_nothing_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.experiments.recorder.KEEP_SECONDS", 0)
+    monkeypatch.setattr("engine.experiments.store.recorder.KEEP_SECONDS", 0)
     assert engine.sweep("gaussian", **SMALL).path is None
     engine.sweep("gaussian", out=tmp_path / "a.run", **SMALL)
     assert [path.name for path in tmp_path.iterdir()] == ["a.run"]

@@ -11,11 +11,11 @@ import pytest
 from distributed import Client
 
 import engine
-from engine.experiments.cluster import _run_batch
-from engine.experiments.dispatch import Dispatcher, Pool, WorkerLostError
+from engine.experiments.execute.cluster import _run_batch
+from engine.experiments.execute.dispatch import Dispatcher, Pool, WorkerLostError
+from engine.experiments.execute.work import Work
 from engine.experiments.plan import Plan
 from engine.experiments.runs import read_run
-from engine.experiments.work import Work
 from engine.progress import Job
 from tests.engine_tests.sweeps import assert_asks_for_a_key, dask_cluster, eventually, ports, untimed
 
@@ -103,7 +103,7 @@ def test_an_instance_that_kills_its_workers_fails_alone(killers, slots, monkeypa
         queue.clear()
         return finished, set()
 
-    monkeypatch.setattr("engine.experiments.dispatch.wait", wait)
+    monkeypatch.setattr("engine.experiments.execute.dispatch.wait", wait)
     pages = Dispatcher(work, Pool(submit, lambda: slots, 1.0), iter(range(40)), 40).run(Job())
     statuses = sorted((record.instance, record.status) for page in pages for record in page)
     assert statuses == [(k, "failed" if k in killers else "answered") for k in range(40)]
@@ -116,7 +116,7 @@ def deadly_batch(work, client, tasks, *rest):
 
 
 def test_a_real_workers_death_costs_one_instance_until_the_run_is_resumed(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.experiments.cluster._run_batch", deadly_batch)
+    monkeypatch.setattr("engine.experiments.execute.cluster._run_batch", deadly_batch)
     settings = {"n": 4, "methods": ["mf"], "instances": 4, "workers": 1, "out": tmp_path / "a.run"}
     with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
         rows = engine.sweep("gaussian", scheduler="local", **settings).instance_rows()
@@ -138,7 +138,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_an_unreachable_scheduler_is_named_and_leaves_no_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.experiments.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("engine.experiments.execute.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"

@@ -12,8 +12,7 @@ import pytest
 
 import engine
 from engine import FileError
-from engine.experiments import folder, recorder, stored, tally
-from engine.experiments.lock import sole_writer
+from engine.experiments import tally
 from engine.experiments.plan import Plan
 from engine.experiments.run import run_plan
 from engine.experiments.runs import (
@@ -25,6 +24,8 @@ from engine.experiments.runs import (
     run_info,
     stored_model,
 )
+from engine.experiments.store import folder, recorder, stored
+from engine.experiments.store.lock import sole_writer
 from engine.methods import METHODS
 from engine.progress import Job
 from tests.engine_tests.sweeps import eventually, interrupted, untimed, without_seconds

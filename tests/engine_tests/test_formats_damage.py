@@ -14,7 +14,7 @@ import scipy.sparse
 import engine
 from engine import EngineError
 from engine.formats import FORMATS
-from engine.formats.npz import to_bytes
+from engine.formats.arrays.npz import to_bytes
 from tests.engine_tests.test_formats import BANNER, BQM, BQP, THETA, W
 from tests.truth import random_model
 

@@ -11,9 +11,9 @@ import pytest
 
 import engine
 from engine import FileError, IsingModel, SettingError
-from engine.atomic import atomic_write
-from engine.formats.cells import label_of, text_cell
-from engine.formats.npz import from_bytes, to_bytes
+from engine.formats.arrays.npz import from_bytes, to_bytes
+from engine.formats.tables.cells import label_of, text_cell
+from engine.runtime.atomic import atomic_write
 from tests.truth import brute_force, model_of, random_model
 
 TABLES = [(name, layout) for name in ("a.csv", "a.tsv") for layout in ("edges", "matrix")]

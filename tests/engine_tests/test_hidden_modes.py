@@ -8,13 +8,13 @@ import pytest
 import engine
 from benchmarks import traps
 from benchmarks.calibration import verdict
-from engine.counting import audit
-from engine.counting.flips import flips_of
-from engine.counting.modes import Modes
-from engine.counting.population import LOG_RATIO, Plan, anneal
-from engine.counting.regions import Basin
+from engine.counting.annealing import audit
+from engine.counting.annealing.competing_modes import Modes
+from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
+from engine.counting.annealing.regions import Basin
 from engine.sampling.dynamics import network_of
-from engine.sampling.linkage import linked_states
+from engine.sampling.modes.linkage import linked_states
+from engine.sampling.moves.cluster_flips import flips_of
 from tests.truth import brute_force, random_model
 
 NAMED = {

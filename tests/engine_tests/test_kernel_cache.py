@@ -11,12 +11,12 @@ import numba
 import pytest
 
 import engine
-from engine import kernel_cache
-from engine.compiled import kernel
+from engine.runtime import kernel_cache
+from engine.runtime.compiled import kernel
 
 PROBE = """
-from engine.compiled import kernel
-from engine.elementary import tanh
+from engine.runtime.compiled import kernel
+from engine.runtime.elementary import tanh
 
 @kernel
 def probe(x):
@@ -42,7 +42,7 @@ def run(site, meanwhile="", **env):
 
 def test_an_upgrade_never_runs_old_machine_code_and_removes_it(tmp_path):
     site, right = install(tmp_path), math.tanh(0.5)
-    source = site / "engine" / "elementary.py"
+    source = site / "engine" / "runtime" / "elementary.py"
     (tmp_path / "upgrade").write_text(source.read_text("utf-8"), "utf-8")
     source.write_text(source.read_text("utf-8") + "\n@inline\ndef tanh(x):\n    return 7.0\n", "utf-8")
     (left_by_numba := site / "engine" / "__pycache__" / "a.f-1.py311.nbi").parent.mkdir()
@@ -51,7 +51,10 @@ def test_an_upgrade_never_runs_old_machine_code_and_removes_it(tmp_path):
     (old,) = site.rglob("*.nbc")
 
     # A program that is running during the upgrade must not save its old code for the new source to find.
-    assert run(site, "import os; os.replace('upgrade', 'engine/elementary.py'); probe(1)") == (7, True)
+    assert run(site, "import os; os.replace('upgrade', 'engine/runtime/elementary.py'); probe(1)") == (
+        7,
+        True,
+    )
     assert list(site.rglob("*.nbc")) == [old]
 
     assert run(site) == (right, False)

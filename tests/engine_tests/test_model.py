@@ -7,8 +7,8 @@ from scipy import sparse
 
 import engine
 from engine import IsingModel, ModelError, SizeError
-from engine.adjacency import adjacency
-from engine.clamping import reduce
+from engine.model.adjacency import adjacency
+from engine.model.clamping import reduce
 from tests.truth import brute_force, random_model
 
 W = np.array([[0, 0.5, 0], [0.5, 0, -1e-7], [0, -1e-7, 0]])

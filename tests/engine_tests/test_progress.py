@@ -6,8 +6,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import engine
-from engine.blas import single_threaded
 from engine.progress import Job
+from engine.runtime.blas import single_threaded
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.compiled import kernel
-from engine.sampling import singles
+from engine.runtime.compiled import kernel
+from engine.sampling import float32_math as singles
 from engine.sampling.chains import Chains
 from engine.sampling.dynamics import network_of
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import engine
-from engine.adjacency import adjacency
+from engine.model.adjacency import adjacency
 from engine.progress import Job
 from engine.variational import forests, iteration, newton
 from tests.truth import brute_force, random_model

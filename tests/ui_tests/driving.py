@@ -4,9 +4,9 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from isingtui.app import IsingApp
-from isingtui.jobs.runner import stop_all
-from isingtui.session import Session
+from isingtui.explorer.app import IsingApp
+from isingtui.explorer.jobs.runner import stop_all
+from isingtui.explorer.session import Session
 
 
 class Driver:

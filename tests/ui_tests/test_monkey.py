@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from engine import EngineError, IsingModel
-from isingtui.errands import Errands
-from isingtui.jobs.runner import stop_all
+from isingtui.explorer.file_actions import Errands
+from isingtui.explorer.jobs.runner import stop_all
 from tests.ui_tests.driving import exploring
 
 MOVES = ["up", "down", "down", "left", "right", "right", "shift+left", "tab", "shift+tab", "space", "enter"]
@@ -57,8 +57,8 @@ def _confined(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "net.csv").write_text("a,b,0.5\nb,c,-1\n")
-    monkeypatch.setattr("engine.experiments.cluster.cluster_pool", no_cluster)
-    monkeypatch.setattr("isingtui.errands.Errands.open", open_nearby)
+    monkeypatch.setattr("engine.experiments.execute.cluster.cluster_pool", no_cluster)
+    monkeypatch.setattr("isingtui.explorer.file_actions.Errands.open", open_nearby)
 
 
 def models_alive():
@@ -80,7 +80,7 @@ async def misbehave(explorer, rng):
 
 @pytest.mark.parametrize("view", "1234")
 async def test_nothing_crashes_goes_stale_or_piles_up(view, monkeypatch):
-    monkeypatch.setattr("isingtui.app.IsingApp.action_quit", lambda _: None)
+    monkeypatch.setattr("isingtui.explorer.app.IsingApp.action_quit", lambda _: None)
     rng, threads, models = random.Random(view), threading.active_count(), models_alive()
     async with exploring(size=(80, 24), n=8) as explorer:
         screen = explorer.explorer

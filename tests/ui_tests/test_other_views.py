@@ -6,8 +6,8 @@ import engine
 from engine.experiments.runs import read_run, recent_runs
 from engine.families import FAMILIES
 from engine.methods import METHODS
-from isingtui.state import State
-from isingtui.views.plan_form import plan_fields
+from isingtui.explorer.state import State
+from isingtui.explorer.views.plan_form import plan_fields
 from tests.ui_tests.driving import exploring
 
 

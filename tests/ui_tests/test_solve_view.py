@@ -5,9 +5,9 @@ import shlex
 import pytest
 
 import engine
-from isingtui.app import IsingApp
-from isingtui.dialogs.question import QuestionDialog
-from isingtui.keys import COMMANDS
+from isingtui.explorer.app import IsingApp
+from isingtui.explorer.dialogs.question import QuestionDialog
+from isingtui.explorer.keys import COMMANDS
 from tests.stand_ins import counted
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui

@@ -1,0 +1,1 @@
+"""Population annealing, which is sequential Monte Carlo along the temperature."""

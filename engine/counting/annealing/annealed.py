@@ -1,0 +1,195 @@
+"""`annealed`: log Z, means and correlations from independent annealed populations."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.counting.annealing.audit import Audit
+from engine.counting.annealing.competing_modes import Modes
+from engine.counting.annealing.regions import Region
+from engine.counting.annealing.schedule import (
+    blind_schedule,
+    blind_stages,
+    ordering_strengths,
+    squared_length,
+)
+from engine.counting.annealing.stratum import POPULATION_SITES, Outcome, Stratum, blind_stratum
+from engine.counting.ledger import Ledger, budget, forecast, strengths
+from engine.counting.replicas import REPLICAS, independent_samples, log_mean
+from engine.counting.rounds import PILOT_REPLICAS, Round, estimate
+from engine.counting.settings import Annealing
+from engine.model import IsingModel
+from engine.progress import Cost, Job
+from engine.result import Result, Stage
+from engine.sampling.lanes import LANES
+from engine.sampling.meter import Pulse
+from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
+
+_MEANS_STATES = 2**14
+_MEANS_SECONDS = 0.02
+"""So many final states are drawn even if log Z needs fewer, as long as they take no longer than this."""
+
+
+class _Replica(NamedTuple):
+    """One population for each stratum."""
+
+    outcomes: list[Outcome]
+    log_z: float
+    moments: Moments
+
+
+def cost(model: IsingModel, settings: Annealing) -> Cost:
+    coldness = min(float(np.median(ordering_strengths(model)) ** 2), 4.0)
+    sweeps = (3 + 2.5 * coldness) * squared_length(model) * independent_samples(settings) + 2000 * LANES
+    stages, blocks = _first_size(model, settings)
+    seconds, memory = forecast(model, settings, sweeps * model.n, blocks * LANES * model.n * (stages + 1))
+    return Cost(seconds, memory + 12 * LANES * POPULATION_SITES + 64 * moments_size(model.edges, settings))
+
+
+def solve(model: IsingModel, settings: Annealing, job: Job) -> Result:
+    ledger = Ledger(model, settings, job, cost(model, settings))
+    stages, blocks = _first_size(model, settings)
+    whole = blind_stratum(ledger, Region(), blind_schedule(ledger.strength, stages), blocks, np.zeros(0))
+    return estimate(Annealed(ledger, [whole], within_reach=False), ledger)
+
+
+def _first_size(model: IsingModel, settings: Annealing) -> tuple[int, int]:
+    """The stages and blocks of the first round's populations."""
+    sweeps = budget(model, settings) / (4 * PILOT_REPLICAS * LANES * model.n)
+    stages = int(min(blind_stages(strengths(model).max()), max(1, 8 * sweeps - 1)))
+    return stages, 2 if sweeps > 100 * stages else 1
+
+
+class Annealed(Round[_Replica]):
+    """Z as a sum over strata, whose regions do not overlap and cover all states. At first there is one."""
+
+    def __init__(self, ledger: Ledger, strata: list[Stratum], within_reach: bool) -> None:
+        super().__init__(sum(stratum.work for stratum in strata))
+        self._ledger = ledger
+        self._strata = strata
+        self._within_reach = within_reach
+        self._average = Average(ledger.model)
+        self._audit = Audit(ledger)
+        self._unbiased: list[float] = []
+
+    @property
+    def rough(self) -> bool:
+        return any(stratum.rough for stratum in self._strata)
+
+    @property
+    def incomplete(self) -> bool:
+        return len(self._audit.parts) > len(self._strata)
+
+    def run(self, rng: np.random.Generator, pulse: Pulse) -> _Replica:
+        network, edges = self._ledger.network, self._ledger.model.edges
+        moments, log_z = no_moments(edges, self._ledger.settings), -math.inf
+        outcomes: list[Outcome] = []
+        for stratum in self._strata:
+            outcome, population = stratum.run(rng, pulse)
+            log_z = float(np.logaddexp(log_z, outcome.log_z))
+            share = math.exp(outcome.log_z - log_z)
+            for sums in moments if outcomes else ():
+                sums *= 1 - share
+            weights = population.weights * (share / len(population.weights))
+            add_states(moments, network, edges, population.spins, weights.reshape(-1, LANES), pulse)
+            outcomes.append(outcome)
+        return _Replica(outcomes, log_z, moments)
+
+    def take(self, replica: _Replica) -> float:
+        log_z = float(np.logaddexp.reduce(list(map(Stratum.take, self._strata, replica.outcomes))))
+        self._unbiased.append(replica.log_z)
+        # Where log Z is out of reach, one population would get all the weight. Equal weights serve better.
+        self._average.add(replica.moments, log_z if self._within_reach else 0.0)
+        return log_z
+
+    def following(self, work: float) -> "Annealed":
+        """Neyman's allocation: work in proportion to each part's error at unit cost, or to its least need."""
+        ledger, parts = self._ledger, self._audit.parts
+        errors = np.array([share * math.sqrt(s.unit_cost() + 1) for s, _, share in parts])
+        wants = np.maximum(REPLICAS * work * errors / errors.sum(), self._least_works())
+        strata = []
+        for (source, region, _), want in zip(parts, wants, strict=True):
+            modes = source.modes.within(ledger.network, region, ledger.meter.pulse)
+            strata.append(source.following(work * want / wants.sum(), region, modes))
+        return Annealed(self._ledger, strata, self.least_work() < 10 * self._ledger.budget)
+
+    def stages(self) -> tuple[Stage, ...]:
+        return self._heaviest().profile.stages()
+
+    def variance(self, measured: float) -> float:
+        """The geometric mean of the measured variance and the lineages' estimate, which is less noisy.
+
+        The measured one counts for at most 1.5 times the other, so that one outlier does not double the work.
+        The other counts for at least a twelfth of it, since the lineages miss what they all lack.
+        """
+        variances = (
+            share**2 * s.lineage_variance() for s, share in zip(self._strata, self._shares(), strict=True)
+        )
+        by_lineages = max(sum(variances) / len(self.log_zs), measured / 12)
+        return math.sqrt(by_lineages * min(measured, 1.5 * by_lineages))
+
+    def shared_error(self) -> float:
+        errors = (stratum.profile.bridging_error() for stratum in self._strata)
+        return self._audit.lacking + float(np.dot(self._shares(), list(errors)))
+
+    def least_work(self) -> float:
+        """Enough for the target if sweeps were independent, for lineages to survive, and for the means."""
+        ledger, parts = self._ledger, self._audit.parts
+        length = np.average([p.source.profile.length() for p in parts], weights=[p.share for p in parts])
+        for_target = ledger.model.n * length**2 * independent_samples(ledger.settings)
+        for_means = _MEANS_STATES * ledger.model.n * (3 + 2 * length)
+        cheap = min(_MEANS_SECONDS / ledger.update_seconds, ledger.remaining / 4)
+        return max(float(for_target), sum(self._least_works()), min(for_means, cheap))
+
+    def diagnose(self) -> str | None:
+        self._audit.examine(self._strata, log_z := log_mean(self.log_zs))
+        if self.incomplete or self._audit.unweighed:
+            return "The populations lack a mode of some weight, so their estimate is too low."
+        if failure := next(filter(None, map(Stratum.failed_diagnostic, self._strata)), None):
+            return failure
+        if self._mean_field_bound() > log_z + np.std(self.log_zs) + self._ledger.settings.epsilon / 2:
+            return "The estimate lies below mean field's proven bound."
+        return None
+
+    def lower_bound(self) -> float:
+        return max(self._ledger.markov_bound(log_mean(self._unbiased)), self._mean_field_bound())
+
+    def fields(self, with_errors: bool) -> dict[str, Any]:
+        heaviest, count = self._heaviest(), len(self.log_zs)
+        diagnostics = {
+            "populations": count,
+            "population_size": heaviest.plan.blocks * LANES,
+            "stages": len(heaviest.plan.schedule) - 1,
+            "families": heaviest.lineages,
+            "clusters": len(heaviest.plan.flips.bounds) // 2,
+            "strata": len(self._strata),
+        }
+        unseen = 1 / (count * heaviest.plan.blocks * LANES) + 2 * self._audit.lacking
+        moments = self._average.fields(self._ledger.settings, unseen, with_errors)
+        return moments | {"diagnostics": diagnostics}
+
+    def _mean_field_bound(self) -> float:
+        """At the best mode that any search has found."""
+        ledger = self._ledger
+        bounds = (Modes(points[:, 0], []).bound(ledger.network) for points in ledger.search.remembered)
+        return max(bounds, default=-math.inf) - 8 * ledger.rounding
+
+    def _least_works(self) -> list[float]:
+        """For each part. Among several, one that failed would not get its turn from a rise in the total."""
+        parts = [part.source for part in self._audit.parts]
+        retried = [len(parts) > 1 and not part.blind and bool(part.failed_diagnostic()) for part in parts]
+        return [
+            max(s.least_work(), 3 * REPLICAS * s.work * again)
+            for s, again in zip(parts, retried, strict=True)
+        ]
+
+    def _shares(self) -> list[float]:
+        """Each stratum's, of Z."""
+        if len(self._strata) == 1:
+            return [1.0]
+        totals = np.logaddexp.reduce([stratum.log_zs for stratum in self._strata], axis=1)
+        return list(np.exp(totals - np.logaddexp.reduce(totals)))
+
+    def _heaviest(self) -> Stratum:
+        return self._strata[int(np.argmax(self._shares()))]

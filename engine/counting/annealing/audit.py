@@ -1,0 +1,127 @@
+"""After a round: which modes need populations of their own, and how much weight may still be missing."""
+
+import math
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from engine.counting.annealing.regions import Region, fitted
+from engine.counting.annealing.stratum import Stratum
+from engine.counting.annealing.suspects import Suspect, suspects
+from engine.counting.annealing.weighing import weighed
+from engine.counting.ledger import Ledger
+from engine.counting.replicas import log_mean
+
+MAX_STRATA = 16
+_NEGLIGIBLE = 1 / 8
+"""The share of Z, in units of epsilon, that is added to the errors instead of being annealed. It raises the
+variance by 7%."""
+_SCARCE = 0.05
+"""The part of its predicted share under which a mode counts as lacking."""
+_LIKELY, _UNLIKELY = 8, 2
+"""The weighings for a stratum: of modes that mean field gives some weight, and of those it may underrate."""
+_AUDIT_SHARE = 0.03
+"""The work that one weighing may take, for each update of the round."""
+_MAX_ERROR = 2.0
+"""A mode that no state is in gets the benefit of the doubt: by Markov's inequality, even a rough weighing is
+unlikely to be e² times too high."""
+
+
+class Part(NamedTuple):
+    """A stratum of the next round."""
+
+    source: Stratum
+    """Whose populations it is planned from."""
+    region: Region
+    share: float
+    """Of Z."""
+
+
+class Audit:
+    """Weighs each stratum's suspects, and splits off those that its populations lack."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.parts: list[Part] = []
+        self.lacking = 0.0
+        """The share of Z that is known to be left out."""
+        self.unweighed = False
+        """Whether a mode of some weight is left with no stratum."""
+        self._ledger = ledger
+        self._negligible = _NEGLIGIBLE * ledger.settings.epsilon
+        self._log_z = self._work = 0.0
+        self._room = 0
+
+    def examine(self, strata: list[Stratum], log_z: float) -> None:
+        self._log_z, self._room = log_z, MAX_STRATA - len(strata)
+        self._work = _AUDIT_SHARE * sum(stratum.work * len(stratum.log_zs) for stratum in strata)
+        for stratum in strata:
+            rest = Part(stratum, stratum.region, self._share(stratum.log_zs))
+            for suspect in self._worth_weighing(rest, self._work / (3 * len(strata))):
+                if rest.region.holds(suspect.point):
+                    rest = self._split_if_lacking(rest, suspect)
+            self.parts.append(rest)
+        lost = sum(self._lost(*pair) for pair in permutations(strata, 2))
+        self.lacking += lost
+        self.unweighed |= lost > 2 * self._negligible
+
+    def _worth_weighing(self, part: Part, work: float) -> list[Suspect]:
+        """While a stratum fails its diagnostics, more work may yet bring in any mode that rises early."""
+        ledger, stratum = self._ledger, part.source
+        outweighed = stratum.modes.bound(ledger.network) > log_mean(stratum.whole_log_zs) + 1
+        settled = outweighed or not stratum.failed_diagnostic()
+        if not (settled or any(mode.rises or mode.falls for mode in stratum.modes.competitors)):
+            return []
+        least = math.log(self._negligible / max(part.share, self._negligible))
+        likely, unlikely = [], []
+        for suspect in suspects(ledger, stratum.modes, stratum.final_samples, least, work):
+            scarce = suspect.log_odds >= least and suspect.share < _SCARCE * expit(suspect.log_odds)
+            if suspect.rises or (settled and scarce):
+                likely.append(suspect)
+            elif settled and suspect.share < expit(suspect.hope):
+                unlikely.append(suspect)
+        self.unweighed |= any(s.share == 0 and s.log_odds > least + 1 for s in likely[_LIKELY:])
+        return likely[:_LIKELY] + unlikely[:_UNLIKELY]
+
+    def _split_if_lacking(self, rest: Part, suspect: Suspect) -> Part:
+        """The rest of a stratum, less the suspect's basin if it weighs more than the populations give it."""
+        ledger, stratum, states = self._ledger, rest.source, rest.source.final_samples
+        bar = self._log_z + math.log(self._negligible + suspect.share * self._share(stratum.whole_log_zs))
+        work = max(self._work, _AUDIT_SHARE * ledger.budget / 100)
+        weight = weighed(ledger, suspect, stratum.plan.anchor, rest.region, bar, work)
+        each, count = self._share_of_a_state(stratum), int(weight.stratum.region.contains(states).sum())
+        own, held = self._share(weight.stratum.log_zs), each * count
+        error = weight.error if count else min(weight.error, _MAX_ERROR)
+        if own * math.exp(-error) <= held + each * math.sqrt(count):
+            return rest
+        if own - held <= self._negligible:
+            self.lacking += own - held
+            return rest
+        if not self._room:
+            self.unweighed = True
+            return rest
+        within, without = rest.region.split(fitted(weight.basin, weight.stratum.final_samples, states))
+        self.parts.append(Part(weight.stratum, within, own))
+        self._room -= 1
+        return Part(stratum, without, max(rest.share - held, rest.share / 100))
+
+    def _lost(self, visitor: Stratum, owner: Stratum) -> float:
+        """The share of Z that one stratum's populations find in another's region, and that its own do not.
+
+        Half of the visitor's states there give the direction in which they differ from the owner's, and the
+        other half a median along it. Past that, the owner should find at least half as much weight.
+        """
+        strays, home = (s.final_samples[:, owner.region.contains(s.final_samples)] for s in (visitor, owner))
+        found = self._share_of_a_state(visitor) * len(strays.T)
+        if len(strays.T) < 2 or not home.size:
+            return found
+        direction = strays[:, ::2].mean(axis=1) - home.mean(axis=1)
+        beyond = int(np.count_nonzero(direction @ home >= np.median(direction @ strays[:, 1::2])))
+        return max(0.0, found - 4 * self._share_of_a_state(owner) * beyond)
+
+    def _share(self, log_zs: list[float]) -> float:
+        return math.exp(min(log_mean(log_zs) - self._log_z, 50.0))
+
+    def _share_of_a_state(self, stratum: Stratum) -> float:
+        return self._share(stratum.whole_log_zs) / len(stratum.final_samples.T)

@@ -1,0 +1,227 @@
+"""Mean-field fixed points, compared with each other: what annealing should flip, and what it may have missed.
+
+Wherever a fixed point disagrees with the best one on a connected set of spins, that set is a competing mode:
+a way to flip part of the system, with a change in the mean-field bound that estimates its log odds.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.counting.annealing.regions import Region
+from engine.runtime.arrays import Floats, Indices, Singles
+from engine.runtime.compiled import inline, kernel
+from engine.sampling.dynamics import Network
+from engine.sampling.lanes import LANES
+from engine.sampling.meter import Pulse
+from engine.sampling.modes.search import mean_field_bounds
+from engine.sampling.moves.cluster_flips import Cluster, Flips, flips_of
+
+_DISAGREEMENT = 0.25
+"""The difference in a spin's mean from which two fixed points count as disagreeing there."""
+_SMALL_RIM = 3
+"""So few spins often allow a flip as they are, and redrawing them costs more than it gains."""
+_FIRST_ORDER = 25.0
+"""The swing from which a mode's odds change too fast with t for a usual schedule to follow."""
+_SWING = 6.0
+"""The log of a usual population's size."""
+_LIGHTEST = -5.0
+"""The log odds of a mode that is negligible at the default epsilon."""
+_MAX_COMPETITORS = 512
+_REMEMBERED = 16
+
+
+class CompetingMode(NamedTuple):
+    cluster: Cluster
+    means: Singles
+    """Of the core and then the rim."""
+    gain: float
+    """The change in the bound on log Z when the cluster leaves the best mode."""
+    latent: float
+    """The part of that which is a change in ⟨S⟩, the rest being entropy."""
+    swing: float
+    """How fast the log odds rise with t: the latent heat, less the change in an anchor's h·x."""
+
+    @property
+    def promise(self) -> float:
+        """The gain, if mean field has misjudged the entropy by a quarter of the latent heat."""
+        return self.gain + abs(self.latent) / 4
+
+    @property
+    def rises(self) -> bool:
+        """Whether it may count at t = 1, and yet have been too rare for a population on the way there."""
+        return self.swing > _SWING and self.promise > _LIGHTEST
+
+    @property
+    def falls(self) -> bool:
+        """Whether the same may hold for the best mode, which overtakes this one late."""
+        return self.swing < -_SWING and self.promise > _LIGHTEST / 2
+
+    @property
+    def first_order(self) -> bool:
+        """Whether its odds, about gain − (1 − t)·swing, may sweep through even as t nears 1."""
+        return abs(self.swing) > _FIRST_ORDER and self.promise > 0
+
+    def grafted(self, best: Singles) -> Singles:
+        point = best.copy()
+        point[np.concatenate(self.cluster)] = self.means
+        return point
+
+
+class Modes(NamedTuple):
+    best: Singles
+    """The means at the fixed point with the highest bound."""
+    competitors: list[CompetingMode]
+    """The first-order ones, and then the likeliest."""
+
+    @property
+    def swing(self) -> float:
+        """The largest of any first-order competitor, or 0 if there is none."""
+        return max((abs(mode.swing) for mode in self.competitors if mode.first_order), default=0.0)
+
+    def bound(self, network: Network) -> float:
+        """The best mode's lower bound on log Z, to rounding."""
+        exponents, entropies = mean_field_bounds(network, np.repeat(self.best[:, None], LANES, axis=1))
+        return float(exponents[0] + entropies[0])
+
+    def flips(self, room: float) -> Flips:
+        """The leading competitors that fit in `room` spin updates."""
+        clusters = []
+        for core, rim in (mode.cluster for mode in self.competitors):
+            cluster = Cluster(core, rim if len(rim) > _SMALL_RIM else rim[:0])
+            if core.size and 1 < cluster.size < room:
+                clusters.append(cluster)
+                room -= cluster.size + 1
+        return flips_of(clusters)
+
+    def points(self) -> Singles:
+        """The fixed points that a later search should not have to find again."""
+        promising = sorted(self.competitors, key=lambda mode: -mode.promise)[:_REMEMBERED]
+        return np.column_stack([self.best, *(mode.grafted(self.best) for mode in promising)])
+
+    def anchored(self, anchor: Floats) -> "Modes":
+        if not anchor.size:
+            return self
+        shifts = (float(anchor @ (mode.grafted(self.best) - self.best)) for mode in self.competitors)
+        modes = (
+            m._replace(swing=m.latent - shift) for m, shift in zip(self.competitors, shifts, strict=True)
+        )
+        return Modes(self.best, _ranked(modes))
+
+    def within(self, network: Network, region: Region, pulse: Pulse) -> "Modes":
+        """Those of a smaller region."""
+        if not any(region):
+            return self
+        if region.holds(self.best):
+            return Modes(
+                self.best, [mode for mode in self.competitors if region.holds(mode.grafted(self.best))]
+            )
+        return compared(network, [self.points()], region, pulse) or Modes(self.best, [])
+
+
+def compared(network: Network, blocks: Iterable[Singles], region: Region, pulse: Pulse) -> Modes | None:
+    """The modes of a region, or None if no point lies in it. The best is grafted together from all points.
+
+    Each of `blocks` holds some, as `[site, point]`.
+    """
+    points: dict[bytes, Singles] = {}
+    for block in blocks:
+        rows = np.ascontiguousarray(block.T)
+        keys = np.rint(2 * rows).astype(np.int8).view(f"V{network.n}").ravel().tolist()
+        points |= {
+            key: rows[row].copy() for key, row in dict(zip(keys, range(len(rows)), strict=True)).items()
+        }
+    distinct = list(points.values())
+    if (first := next(filter(region.holds, distinct), None)) is None:
+        return None
+    best = first
+    for other in (
+        distinct * 2 * (len(distinct) > 1)
+    ):  # A graft can make room for one that was tried before it.
+        members, bounds, gains, _ = _compare(network, best, other)
+        for k in np.flatnonzero(gains > 1e-6):
+            spins, trial = members[bounds[2 * k] : bounds[2 * k + 2]], best.copy()
+            trial[spins] = other[spins]
+            best = trial if region.holds(trial) else best
+        pulse(0)
+    return Modes(best, _competitors(network, best, distinct, pulse)).within(network, region, pulse)
+
+
+def connected_sets(network: Network, chosen: NDArray[np.bool_]) -> list[Indices]:
+    """The components of the graph on some spins."""
+    members, bounds, _, _ = _compare(network, np.zeros(network.n, np.float32), chosen.astype(np.float32))
+    return np.split(members, bounds[2::2])[:-1]
+
+
+def _competitors(network: Network, best: Singles, others: list[Singles], pulse: Pulse) -> list[CompetingMode]:
+    """The best version of each core. A lone spin is left to Glauber dynamics."""
+    found: dict[bytes, CompetingMode] = {}
+    for other in others:
+        members, bounds, gains, latents = _compare(network, best, other)
+        first, rim, last = bounds[:-1:2], bounds[1::2], bounds[2::2]
+        useful = np.flatnonzero(last > first + 1)
+        promises = (gains + np.abs(latents) / 4)[useful]
+        for k in useful[np.argsort(-promises)[: 8 * _MAX_COMPETITORS // len(others) + 1]]:
+            core = np.sort(members[first[k] : rim[k]])
+            key = core.tobytes() or np.sort(members[first[k] : last[k]]).tobytes()
+            if key not in found or found[key].gain < gains[k]:
+                cluster = Cluster(core, members[rim[k] : last[k]].copy())
+                means = other[np.concatenate(cluster)]
+                found[key] = CompetingMode(
+                    cluster, means, float(gains[k]), float(latents[k]), float(latents[k])
+                )
+        pulse(0)
+    return _ranked(found.values())
+
+
+def _ranked(modes: Iterable[CompetingMode]) -> list[CompetingMode]:
+    return sorted(modes, key=lambda mode: (not mode.first_order, -mode.gain))[:_MAX_COMPETITORS]
+
+
+@inline
+def _entropy(mean: float) -> float:
+    up, down = max((1 + mean) / 2, 1e-30), max((1 - mean) / 2, 1e-30)
+    return -up * math.log(up) - down * math.log(down)
+
+
+@kernel
+def _compare(network: Network, best: Singles, other: Singles) -> tuple[Indices, Indices, Floats, Floats]:
+    """The connected sets on which two points disagree, laid out as in `Flips`, and the gain of grafting each.
+
+    A spin is in the core if flipping it comes close to its other mean.
+    """
+    n = len(best)
+    change = np.empty(n)
+    for i in range(n):
+        change[i] = np.float64(other[i]) - best[i] if abs(other[i] - best[i]) > _DISAGREEMENT else 0.0
+    seen, queue = np.zeros(n, np.uint8), np.empty(n, np.uint32)
+    members, bounds = np.empty(n, np.uint32), np.zeros(2 * n + 1, np.uint32)
+    gains, latents = np.zeros(n), np.zeros(n)
+    count = placed = 0
+    for root in range(n):
+        if seen[root] or change[root] == 0:
+            continue
+        seen[root], queue[0], head, size = 1, root, 0, 1
+        while head < size:
+            i = queue[head]
+            head += 1
+            field = np.float64(network.fields[i])
+            for slot in range(network.starts[i], network.starts[i + 1]):
+                j = network.neighbours[slot]
+                field += network.weights[slot] * (best[j] + change[j] / 2)
+                if change[j] != 0 and not seen[j]:
+                    seen[j], queue[size] = 1, j
+                    size += 1
+            latents[count] += change[i] * field
+            gains[count] += change[i] * field + _entropy(best[i] + change[i]) - _entropy(best[i])
+        for part in range(2):
+            for i in queue[:size]:
+                if (2 * abs(other[i] + best[i]) < abs(change[i])) == (part == 0):
+                    members[placed] = i
+                    placed += 1
+            bounds[2 * count + part + 1] = placed
+        count += 1
+    return members, bounds[: 2 * count + 1], gains[:count], latents[:count]

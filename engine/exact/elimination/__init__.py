@@ -1,0 +1,1 @@
+"""Variable elimination, also known as bucket elimination or the junction tree algorithm."""

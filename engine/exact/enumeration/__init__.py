@@ -1,0 +1,1 @@
+"""Summing over all 2ⁿ states."""

@@ -1,0 +1,95 @@
+"""Enumeration of all 2ⁿ states. Holding some spins cuts it into slices, for threads and for Esc."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.exact.enumeration.exponents import sum_by_exponents
+from engine.exact.enumeration.products import TRUSTED, layout, sum_by_products
+from engine.exact.mixture import held_values, mix
+from engine.exact.settings import Exact
+from engine.exact.work import CALL, lanes
+from engine.model import IsingModel
+from engine.progress import Job
+from engine.result import Result
+from engine.runtime.arrays import Floats
+
+SLICE_SPINS = (27, 24, 21, 18)
+"""The first is used unless memory is too short for two workers."""
+EXPONENT_SLICE_SPINS = 23
+PAIRS_WORK = 1.5
+"""For each state, against 1 without correlations."""
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    n: int
+    room: float
+
+    @property
+    def slice_spins(self) -> int:
+        return next((spins for spins in SLICE_SPINS if 2 * _bytes(spins) <= self.room), SLICE_SPINS[-1])
+
+    @property
+    def bytes(self) -> float:
+        return _bytes(min(self.n, self.slice_spins))
+
+    def work(self, settings: Exact) -> float:
+        states = math.ldexp(1.0, self.n) if self.n < 1000 else math.inf
+        return CALL / 2 + (PAIRS_WORK if settings.wants_edges else 1.0) * states
+
+    def solve(self, model: IsingModel, settings: Exact, job: Job) -> Result:
+        w, theta, pairs = model.edges.dense(model.weights), model.fields.copy(), settings.wants_edges
+        if (held := self.n - self.slice_spins) > 0:
+            threads = job.part(lanes(job, self.room, self.bytes), job.on_progress)
+            log_z, moments = mix(_slices(w, theta, held, pairs, threads))
+        else:
+            log_z, moments = _sum(w, theta, pairs, job)
+        means = np.minimum(np.maximum(moments[-1, :-1], -1.0), 1.0)
+        chi = moments[:-1, :-1] - means[:, None] * means
+        return Result(
+            algorithm="enumeration",
+            log_z=log_z,
+            means=means,
+            correlations=chi if settings.correlations else None,
+            edge_values=chi[model.edges.first, model.edges.second] if pairs else None,
+        )
+
+
+def _bytes(spins: int) -> float:
+    return math.ldexp(32.0, spins - spins // 3)
+
+
+def _sum(w: Floats, theta: Floats, pairs: bool, job: Job) -> tuple[float, Floats]:
+    """log Z, and ⟨y yᵀ⟩ with y = (x, 1)."""
+    n = len(theta)
+    moments = np.zeros((n + 1, n + 1))
+    log_scale = sum_by_products(w, theta, *layout(n), pairs, moments)
+    if moments[n, n] < TRUSTED:
+        if n > EXPONENT_SLICE_SPINS:
+            return mix(_slices(w, theta, n - EXPONENT_SLICE_SPINS, pairs, job))
+        log_scale = sum_by_exponents(w, theta, moments)
+    return log_scale + math.log(moments[n, n]), moments / moments[n, n]
+
+
+def _slices(w: Floats, theta: Floats, held: int, pairs: bool, job: Job) -> Iterator[tuple[float, Floats]]:
+    """`_sum` for each state of the `held` most strongly coupled spins, which takes their frustration away."""
+    free = len(theta) - held
+    order = np.argsort(-np.abs(w).sum(axis=1), kind="stable")
+    w, theta, back = w[np.ix_(order, order)], theta[order], np.append(np.argsort(order), len(theta))
+    free_w = w[held:, held:].copy()
+    source = np.r_[np.full(held, free), : free + 1][back]  # A held spin is the constant 1, up to its sign.
+
+    def one_slice(state: int, part: Job) -> tuple[float, Floats]:
+        x = np.array(held_values(state, held), float)
+        pull = w[:, :held] @ x
+        log_z, moments = _sum(free_w, theta[held:] + pull[held:], pairs, part)
+        signs = np.concatenate([x, np.ones(free + 1)])[back]
+        held_energy = float(x @ (theta[:held] + pull[:held] / 2))
+        return log_z + held_energy, moments[source][:, source] * signs[:, None] * signs
+
+    for done, answer in enumerate(job.map(one_slice, range(1 << held)), 1):
+        job.report("enumerating", done / (1 << held))
+        yield answer

@@ -1,0 +1,1 @@
+"""Where instances are computed: threads, local processes and Dask."""

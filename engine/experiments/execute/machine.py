@@ -1,0 +1,126 @@
+"""This machine's cores as a pool.
+
+Workers are threads, which start at once and share the model. But each instance holds Python's interpreter
+lock for part of its time, and for a small one that part is large. So in a long sweep of small instances,
+threads start processes and pass their batches on. A process that fails only sends the work back to a thread.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext
+from threading import Event, Lock, Semaphore
+from typing import Any
+
+from engine.experiments.execute.dispatch import STOP_SECONDS, Pool, memory_budget
+from engine.experiments.execute.process import PROCESS_BYTES, WorkerProcess, rest, wake
+from engine.experiments.execute.work import Batch, Outcome, Work
+from engine.experiments.records import Record
+from engine.progress import Job
+
+BATCH_SECONDS = 0.05
+SMALL_SECONDS = 0.002
+"""Threads queue for the lock if an instance takes less than this for each of them."""
+START_SECONDS = 1.0
+"""What starting a process takes, and so the least work that makes one worthwhile."""
+SAMPLE_INSTANCES = 32
+
+
+@contextmanager
+def machine_pool(work: Work, count: int, job: Job) -> Iterator[Pool]:
+    """A pool for `count` tasks, on the job's workers."""
+    crew = _Crew(work, count, job)
+    try:
+        yield Pool(crew.submit, lambda: job.workers, BATCH_SECONDS)
+    finally:
+        crew.close()
+
+
+class _Crew:
+    def __init__(self, work: Work, count: int, job: Job) -> None:
+        self._work, self._left, self._stop = work, count, Event()
+        self._job = job.part(cancel=self._stop)
+        self._threads = ThreadPoolExecutor(job.workers, thread_name_prefix="engine-sweep")
+        self._running: set[Future[Any]] = set()
+        self._vacancies = int(min(job.workers - 1, memory_budget(work) / PROCESS_BYTES))
+        self._processes: list[WorkerProcess] = []
+        self._idle: deque[WorkerProcess] = deque()
+        self._books = Lock()
+        self._small_turns = Semaphore(2)  # more threads than this on small instances only slow each other
+        self._sampled, self._sampled_seconds = 0, 0.0
+        self._instance_seconds = math.inf
+
+    def submit(self, batch: Batch) -> Future[Outcome]:
+        return self._watch(self._threads.submit(self._run, batch))
+
+    def _watch(self, future: Future[Any]) -> Future[Any]:
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
+        return future
+
+    def _run(self, batch: Batch) -> Outcome:
+        with self._books:
+            process = self._idle.popleft() if self._idle else None
+        if process and (outcome := process.run(batch)):
+            self._idle.append(process)
+            return outcome
+        small = len(batch.tasks) > 1 and self._instance_seconds < SMALL_SECONDS
+        with self._small_turns if small else nullcontext():
+            start = time.thread_time()
+            outcome = self._work.run(batch, self._job)
+        self._review(outcome.records, time.thread_time() - start)
+        return outcome
+
+    def _review(self, records: list[Record], seconds: float) -> None:
+        """Measure the instances, and start processes if they are small and many are left."""
+        instances = len(records) // len(self._work.plan.methods)
+        with self._books:
+            self._left -= instances
+            self._sampled += instances
+            self._sampled_seconds += seconds
+            if self._sampled < SAMPLE_INSTANCES or not records or self._stop.is_set():
+                return
+            first_sample = self._instance_seconds == math.inf  # that one includes loading the kernels
+            each = self._instance_seconds = self._sampled_seconds / self._sampled
+            self._sampled, self._sampled_seconds = 0, 0.0
+            shares = int(self._left * each / START_SECONDS)  # one of them stays with this process
+            if first_sample or each >= SMALL_SECONDS * self._job.workers:
+                return
+            while self._vacancies:
+                worthwhile = shares > len(self._processes) + 1
+                if not (process := wake() or (self._start() if worthwhile else None)):
+                    break
+                self._vacancies -= 1
+                self._processes.append(process)
+                self._watch(self._threads.submit(self._try_out, process, records[0]))
+
+    def _start(self) -> WorkerProcess | None:
+        try:
+            return WorkerProcess()
+        except OSError:  # as at a limit on processes or open files
+            self._vacancies = 0
+            return None
+
+    def _try_out(self, process: WorkerProcess, known: Record) -> None:
+        """Use a process if it reproduces a known record. That loads its kernels too."""
+        process.assign(Work(self._work.plan, self._work.read))
+        outcome = process.run(Batch((self._work.task(known.point, known.instance),), 0.0))
+        if outcome and outcome.records[0]._replace(seconds=known.seconds) == known:
+            self._idle.append(process)
+        else:
+            process.kill()
+
+    def close(self) -> None:
+        self._stop.set()
+        with self._books:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+            while self._idle:
+                self._processes.remove(process := self._idle.pop())
+                rest(process)
+        for process in self._processes:
+            process.kill()
+        wait(self._running.copy(), STOP_SECONDS)  # no longer: a thread that is compiling cannot stop
+        for process in self._processes:
+            process.close()

@@ -1,0 +1,188 @@
+"""What a worker does, whether it is a thread or a process on another machine.
+
+Tasks are numbered an instance at a time, `position * len(points) + point`, so that all points fill evenly and
+more instances only add numbers.
+"""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from engine.comparison import Comparison, Policy, execute, plan_comparison
+from engine.comparison.answers import OF_REFERENCE
+from engine.comparison.plan import ALWAYS_CHEAP_SPINS
+from engine.errors import CancelledError, EngineError, SizeError
+from engine.experiments.plan import Plan, at_instance
+from engine.experiments.records import Record, model_hash
+from engine.model import IsingModel
+from engine.progress import Cost, Job
+from engine.request import Request
+from engine.result import Errors, measurable
+
+_FORECAST, _AT_ONCE = Policy(forecast=True), Policy()
+
+
+class Batch(NamedTuple):
+    tasks: tuple[int, ...]
+    seconds: float
+    """No task starts after this long."""
+    threads: int = 1
+    max_bytes: float = math.inf
+    """A task that needs more for each thread is handed back."""
+
+
+class Outcome(NamedTuple):
+    records: list[Record]
+    seconds: float
+    unstarted: tuple[int, ...] = ()
+    too_large: tuple[tuple[int, float], ...] = ()
+    """Tasks handed back, with the bytes that each needs."""
+
+
+class _TooLargeError(Exception):
+    """The instance needs more than its batch's share of the memory budget."""
+
+
+class _ReferenceError(EngineError):
+    """The reference failed. So does its instance, whose errors would otherwise be missing for good."""
+
+
+@dataclass
+class Work:
+    plan: Plan
+    read: IsingModel | None = None
+    """The file's model, where the source is not a family."""
+    _requests: dict[int, Request] = field(default_factory=dict)
+    _costs: dict[int, Cost] = field(default_factory=dict)
+
+    def locate(self, task: int) -> tuple[int, int]:
+        """A task's point and instance."""
+        position, point = divmod(task, len(self.plan.points))
+        return point, self.plan.numbers[position]
+
+    def task(self, point: int, instance: int) -> int:
+        return self.plan.numbers.index(instance) * len(self.plan.points) + point
+
+    def request(self, point: int, instance: int) -> Request:
+        if point not in self._requests:
+            self._requests[point] = self.plan.request(self.plan.points[point], instance)
+        return at_instance(self._requests[point], instance)
+
+    def hash_of(self, point: int, instance: int) -> str | None:
+        """The hash of an instance's model as this process draws it, or None if it cannot."""
+        try:
+            return model_hash(self.request(point, instance).build(self.read))
+        except EngineError:
+            return None
+
+    def run(self, batch: Batch, job: Job) -> Outcome:
+        from engine.runtime.blas import single_threaded
+
+        with single_threaded:  # each solve asks for this too, but only the first to ask pays for it
+            return self._run(batch, job.part(workers=batch.threads))
+
+    def _run(self, batch: Batch, job: Job) -> Outcome:
+        start = time.perf_counter()
+        records: list[Record] = []
+        too_large, unstarted = [], batch.tasks[:0]
+        for position, task in enumerate(batch.tasks):
+            if position and time.perf_counter() - start > batch.seconds:
+                unstarted = batch.tasks[position:]
+                break
+            job.check()
+            try:
+                records += self._instance(task, batch.max_bytes, job)
+            except _TooLargeError as need:
+                too_large.append((task, need.args[0]))
+        return Outcome(records, time.perf_counter() - start, unstarted, tuple(too_large))
+
+    def failed(self, task: int, error: BaseException, digest: str | None = None) -> list[Record]:
+        point, instance = self.locate(task)
+        return [Record(point, method, instance, digest, *_verdict(error)) for method in self.plan.methods]
+
+    def _instance(self, task: int, max_bytes: float, job: Job) -> list[Record]:
+        point, instance = self.locate(task)
+        request, digest = self.request(point, instance), None
+        try:
+            model = request.build(self.read)
+            digest = model_hash(model)
+            comparison, crashes = self._compare(point, model, request, max_bytes, job)
+        except (CancelledError, _TooLargeError):
+            raise
+        except Exception as error:  # noqa: BLE001  (one bad instance must not end a sweep of hours)
+            return self.failed(task, error, digest)
+        reason, floor = _why_unmeasured(comparison), comparison.noise_floor()
+        return [
+            Record(point, method, instance, digest, *_verdict(crashes[method]))
+            if method in crashes
+            else _record(point, method, instance, digest, comparison, reason, floor)
+            for method in request.methods
+        ]
+
+    def _compare(
+        self, point: int, model: IsingModel, request: Request, max_bytes: float, job: Job
+    ) -> tuple[Comparison, dict[str, Exception]]:
+        """A method that crashes does not take the others' answers with it."""
+        # Small models cost the same in every instance, and forecasting each would take as long as solving it.
+        known = self._costs.get(point) if model.n <= ALWAYS_CHEAP_SPINS else None
+        plan = plan_comparison(model, request, _AT_ONCE if known else _FORECAST)
+        cost = self._costs[point] = known or plan.cost
+        if cost.bytes > max_bytes:
+            raise _TooLargeError(cost.bytes)
+        comparison, crashes = Comparison(), {}
+        for method, news in execute(plan, job, comparison):
+            if isinstance(news, Exception) and not isinstance(news, SizeError):
+                if method == comparison.reference:
+                    raise _ReferenceError(f"{OF_REFERENCE}, {method}, failed: {_verdict(news)[1]}")
+                crashes[method] = news
+        return comparison, crashes
+
+
+def _verdict(error: BaseException) -> tuple[Literal["refused", "failed"], str]:
+    reason = str(error) if isinstance(error, EngineError) else f"{type(error).__name__}: {error}"
+    return "refused" if isinstance(error, SizeError) else "failed", reason
+
+
+def _why_unmeasured(comparison: Comparison) -> str | None:
+    """Why some or all of an instance's errors are missing, if the reference is the cause."""
+    if (truth := comparison.truth) is None:
+        return comparison.reference_refusal or None
+    if truth.converged:
+        return None
+    bearable = measurable(truth)
+    if "rms_means" in bearable and "log_z_error" in bearable:
+        return None
+    lacking = "only errors that have a noise floor are" if bearable else "no error is"
+    return f"{OF_REFERENCE}, {comparison.reference}, did not converge, so {lacking} measured."
+
+
+def _record(
+    point: int,
+    method: str,
+    instance: int,
+    digest: str,
+    comparison: Comparison,
+    reason: str | None,
+    floor: Errors,
+) -> Record:
+    if method in comparison.refused:
+        return Record(point, method, instance, digest, "refused", comparison.refused[method])
+    result, truth = comparison.results[method], comparison.truth
+    return Record(
+        point,
+        method,
+        instance,
+        digest,
+        "answered",
+        reason,
+        comparison.reference,
+        *comparison.errors(method),
+        None if result.iterations is None else int(result.iterations),
+        result.seconds,
+        result.log_z,
+        result.log_z_stderr,
+        bool(result.converged),
+        None if truth is None else bool(truth.converged),
+        *floor,
+    )

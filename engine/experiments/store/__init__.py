@@ -1,0 +1,1 @@
+"""Run files: their format, locks and upkeep."""

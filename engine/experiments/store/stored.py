@@ -1,0 +1,223 @@
+"""A run file's plan, model and rows as the engine's own objects, and whether a sweep may add to them."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from engine.errors import FileError, SettingError
+from engine.experiments.execute.work import Work
+from engine.experiments.plan import Axis, Plan
+from engine.experiments.records import FIGURES, model_hash
+from engine.experiments.store.runfile import PAGE_INSTANCES, RunFile
+from engine.experiments.tally import STATISTICS, Summary, Tally
+from engine.families import FAMILIES
+from engine.methods import METHODS
+from engine.model import IsingModel
+from engine.model.clamp_text import clamp_pairs, spell_clamps
+from engine.progress import Job
+from engine.request import usable_settings
+from engine.settings import Value, spell
+
+CHECKED_MODELS = 64
+CHECK_SECONDS = 1.0
+
+
+class _Header(msgspec.Struct, frozen=True):
+    source: str
+    preset: str | None
+    methods: tuple[str, ...]
+    instances: int
+    fixed: dict[str, str]
+    axes: dict[str, tuple[int | float, ...]]
+    effective: dict[str, tuple[Value, Value]]
+    """Every setting at the first and last points, defaults too, since a later release may change one."""
+    model_hash: str | None
+
+
+def plan_entry(work: Work) -> dict[str, str]:
+    return {"plan": msgspec.json.encode(_header_of(work)).decode()}
+
+
+def first_entries(work: Work, with_model: bool) -> dict[str, str | bytes]:
+    """What a new run file says about itself."""
+    entries: dict[str, str | bytes] = {
+        **plan_entry(work),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "isingtui": version("isingtui"),
+        "numpy": np.__version__,
+    }
+    return entries | model_entry(work) if with_model else entries
+
+
+def model_entry(work: Work) -> dict[str, bytes]:
+    if work.read is None:
+        return {}
+    from engine.formats.arrays.npz import to_bytes
+
+    return {"model": to_bytes(work.read)}
+
+
+def open_run(path: str | os.PathLike[str]) -> RunFile:
+    file = RunFile(Path(path).expanduser().absolute())
+    if file.is_blank():
+        raise FileError(f"There is no run at {path}. Start one with `isingtui sweep ... --out {path}`.")
+    return file
+
+
+def plan_in(file: RunFile) -> Plan:
+    header = _header_in(file)
+    try:
+        plan = Plan.parse(header.source, header.axes | header.fixed, header.methods, header.instances)
+    except SettingError as error:
+        raise FileError(f"{file.path} holds a plan that this release cannot read. {error}") from None
+    return Plan(plan.source, header.preset, plan.fixed, plan.axes, plan.methods, plan.instances)
+
+
+def model_in(file: RunFile) -> IsingModel | None:
+    if (data := file.entry("model")) is None:
+        return None
+    from engine.formats.arrays.npz import from_bytes
+
+    return from_bytes(data)
+
+
+def keep_summary(file: RunFile, summary: Summary) -> None:
+    """Spare the readers of a large, finished run its rows. They can do without, so this may fail."""
+    if summary.done == plan_in(file).total and not summary_in(file):
+        arrays = summary.statistics.astype("<f8").tobytes(), summary.counts.astype("<i8").tobytes()
+        with suppress(FileError):
+            file.store({"summary": msgspec.msgpack.encode((summary.done, summary.failures, *arrays))})
+
+
+def summary_in(file: RunFile) -> Summary | None:
+    """The summary that was kept, unless the run has been extended since."""
+    plan = plan_in(file)
+    cells = len(plan.points) * len(plan.methods)
+    with suppress(TypeError, ValueError):
+        done, failures, statistics, counts = msgspec.msgpack.decode(
+            file.entry("summary"), type=tuple[int, dict[str, int], bytes, bytes]
+        )
+        if done == plan.total and done * len(plan.methods) == file.count():
+            table = np.frombuffer(statistics, "<f8").reshape(len(STATISTICS), cells, len(FIGURES))
+            return Summary(done, failures, table, np.frombuffer(counts, "<i8").reshape(cells, -1))
+    return None
+
+
+def catch_up(tally: Tally, file: RunFile) -> Iterator[float]:
+    """Add to the tally the rows that it has not seen, and yield the share read after each page."""
+    count, methods = file.count(), len(tally.plan.methods)
+    while file.last_row < count:
+        records = file.records(file.last_row, PAGE_INSTANCES * methods)
+        try:
+            tally.add(records)
+        except (ValueError, IndexError, TypeError):
+            raise FileError(
+                f"{file.path} is damaged: its rows do not fit its plan. Start a new run."
+            ) from None
+        file.last_row = file.last_row + len(records) if records else count
+        yield min(1.0, file.last_row / count)
+
+
+def require_same_run(file: RunFile, work: Work, job: Job) -> None:
+    """Refuse to add rows that would not belong with the stored ones."""
+    if difference := next(_differences(_with_budgets_shared(file), _header_of(work)), None):
+        raise FileError(
+            f"{file.path} holds a different sweep: {difference}. "
+            "Choose another --out, or repeat that run's settings to resume it."
+        )
+    count, deadline = file.count(), time.monotonic() + CHECK_SECONDS
+    # The first rows cover the first points, of which only some may draw other models now.
+    methods, stride = len(work.plan.methods), max(1, count // CHECKED_MODELS)
+    first = range(0, min(count, methods * min(len(work.plan.points), CHECKED_MODELS)), methods)
+    for row in (*first, *range(count - 1, -1, -stride)):
+        job.check()
+        for record in file.records(row, 1):
+            if record.model_hash and record.model_hash != work.hash_of(record.point, record.instance):
+                raise FileError(
+                    f"The models in {file.path} are not those that the same seed draws here. It was begun "
+                    f"with isingtui {file.entry('isingtui')} and NumPy {file.entry('numpy')}. "
+                    "Resume it with those versions, or choose another --out."
+                )
+        if time.monotonic() > deadline:
+            break
+
+
+def _with_budgets_shared(file: RunFile) -> _Header:
+    """The header, with each plain budget shared out as here. Runs of release 0.1 gave it to every method."""
+    stored, plan = _header_in(file), plan_in(file)
+    given, usable = {*stored.fixed, *stored.axes}, usable_settings(plan.source, METHODS)
+    first, last = (_effective(plan, point) for point in (0, -1))
+    shared = {
+        name: (first[name], last[name])
+        for name in first
+        if usable[name].budget and usable[name].name in given
+    }
+    return msgspec.structs.replace(stored, effective=stored.effective | shared)
+
+
+def _header_in(file: RunFile) -> _Header:
+    try:
+        return _with_clamps_migrated(file, msgspec.json.decode(file.entry("plan"), type=_Header))
+    except (msgspec.DecodeError, TypeError, SettingError) as error:
+        raise FileError(f"{file.path} is damaged: its plan cannot be read ({error}).") from None
+
+
+def _with_clamps_migrated(file: RunFile, header: _Header) -> _Header:
+    """In release 0.1.0, whose models were all on ±1, a clamp to 0 freed a spin and the last of two won."""
+    pairs = list(clamp_pairs(header.fixed.get("clamp", "")))
+    meant = {label: value or None for label, value in pairs}
+    if meant.items() == set(pairs) or ((model := model_in(file)) and model.spins == "01"):
+        return header
+    text = spell_clamps(meant, "pm1")
+    return msgspec.structs.replace(
+        header, fixed=header.fixed | {"clamp": text}, effective=header.effective | {"clamp": (text, text)}
+    )
+
+
+def _header_of(work: Work) -> _Header:
+    plan = work.plan
+    first, last = (_effective(plan, point) for point in (0, -1))
+    return _Header(
+        plan.source,
+        plan.preset,
+        plan.methods,
+        plan.instances,
+        {name: spell(value) for name, value in plan.fixed.items()},
+        dict(plan.axes),
+        {name: (first[name], last[name]) for name in first},
+        None if work.read is None else model_hash(work.read),
+    )
+
+
+def _effective(plan: Plan, point: int) -> dict[str, Value]:
+    request = plan.request(plan.points[point], plan.numbers[0])
+    values = request.model.values() | request.shared.values()
+    for method, settings in request.solvers.items():
+        values |= {f"{method}.{name}": value for name, value in settings.values().items()}
+    return values
+
+
+def _differences(stored: _Header, asked: _Header) -> Iterator[str]:
+    if stored.source != asked.source and (stored.source in FAMILIES or asked.source in FAMILIES):
+        yield f"its model is {stored.source}, not {asked.source}"
+    if stored.model_hash != asked.model_hash:
+        yield f"its model, read from {stored.source}, is not the one in {asked.source} now"
+    if set(stored.methods) != set(asked.methods):
+        yield f"its methods are {','.join(stored.methods)}, not {','.join(asked.methods)}"
+    if list(stored.axes.items()) != list(asked.axes.items()):
+        yield f"it sweeps {_swept(stored)}, not {_swept(asked)}"
+    for name, ends in stored.effective.items():
+        for there, here in zip(ends, asked.effective.get(name, ends), strict=True):
+            if there != here:
+                yield f"it has {name}={spell(there)}, not {spell(here)}"
+
+
+def _swept(header: _Header) -> str:
+    return " ".join(f"{name}={Axis(name, values).text}" for name, values in header.axes.items()) or "nothing"

@@ -1,0 +1,1 @@
+"""Formats that hold arrays: NumPy, Matlab and Matrix Market."""

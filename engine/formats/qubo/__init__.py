@@ -1,0 +1,1 @@
+"""Formats from optimisation: QUBO and max-cut lists, dimod and bqpjson."""

@@ -1,0 +1,103 @@
+"""Clamped spins and the offset, handled once: methods see a model with neither."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.errors import ModelError
+from engine.model.couplings import MAX_STRENGTH, sums_by_spin
+from engine.model.edges import Edges
+from engine.model.ising import IsingModel
+from engine.result import Estimate, Result
+from engine.runtime.arrays import Floats, Indices
+
+_CANCELLATION = 64
+"""A sum that is this many times smaller than its terms has lost two digits, and is done again exactly."""
+_DECISIVE = 400.0
+"""A field that outweighs a spin's couplings by this much leaves the other state e^−800: 0 in a double."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A model's free spins, as a model of their own, and the way back."""
+
+    whole: IsingModel
+    free: IsingModel | None
+    """None if every spin is clamped."""
+    constant: float
+    """log Z(whole) − log Z(free)."""
+    held: Floats | None = None
+    """Each spin's clamp, or 0 if it is free; None if all are free."""
+
+    def lift(self, result: Result, **changes: Any) -> Result:
+        """A result on the free spins as one on the whole model, with any further `changes`."""
+        if self.constant and result.log_z is not None:
+            changes["log_z"] = result.log_z + self.constant
+            if result.log_z_interval:
+                changes["log_z_interval"] = tuple(end + self.constant for end in result.log_z_interval)
+            changes["history"] = tuple(
+                Estimate(work, *(value + self.constant for value in values))
+                for work, *values in result.history
+            )
+        if self.held is not None:
+            free = self.held == 0
+            free_edges = free[self.whole.edges.first] & free[self.whole.edges.second]
+            for names, masks in (
+                (("means", "means_stderr"), (free,)),
+                (("correlations", "correlations_stderr"), (free, free)),
+                (("edge_values", "edge_stderr"), (free_edges,)),
+            ):
+                for name in names:
+                    if (values := getattr(result, name)) is not None:
+                        changes[name] = np.zeros([len(mask) for mask in masks])
+                        changes[name][np.ix_(*masks)] = values
+            if result.means is not None:
+                changes["means"] += self.held
+        lifted = object.__new__(Result)  # dataclasses.replace takes ten times as long, which a sweep feels
+        vars(lifted).update(vars(result), edges=self.whole.edges, **changes)
+        return lifted
+
+
+def reduce(model: IsingModel) -> Reduction:
+    """Fold each clamped spin into its neighbours' fields and the constant."""
+    if not model.clamps:
+        free = IsingModel.on_edges(model.edges, model.weights, model.fields) if model.offset else model
+        return Reduction(model, free, model.offset)
+    held = np.zeros(model.n)
+    held[list(model.clamps)] = list(model.clamps.values())
+    _, first, second = model.edges
+    is_free, on_first, on_second = held == 0, held[first], held[second]
+    fixed = np.concatenate([model.weights * on_first * on_second, model.fields * held, [model.offset]])
+    constant = math.fsum(fixed[fixed != 0].tolist())
+    if not is_free.any():
+        return Reduction(model, None, constant, held)
+    number = (np.cumsum(is_free) - 1).astype(np.uint32)
+    kept, crossing = is_free[first] & is_free[second], is_free[first] != is_free[second]
+    edges = Edges(int(is_free.sum()), number[first[kept]], number[second[kept]])
+    pulled = number[np.where(on_first == 0, first, second)[crossing]]
+    fields = _added(model.fields[is_free], pulled, (model.weights * (on_first + on_second))[crossing])
+    if (past := np.abs(fields) > MAX_STRENGTH).any():
+        # Such a spin has one state, and a weaker field holds it there as well. The rest goes into log Z.
+        enough = sums_by_spin(edges, np.abs(model.weights[kept])) + _DECISIVE
+        weaker = np.where(past, fields.clip(-enough, enough), fields)
+        if np.abs(weaker).max() > MAX_STRENGTH:
+            raise ModelError(
+                f"These clamps give a spin a field past {MAX_STRENGTH:g}, against couplings as strong. "
+                "Clamp that spin too, or scale the model down with beta."
+            )
+        constant, fields = constant + math.fsum(np.abs(fields - weaker).tolist()), weaker
+    return Reduction(model, IsingModel.on_edges(edges, model.weights[kept], fields), constant, held)
+
+
+def _added(fields: Floats, spins: Indices, terms: Floats) -> Floats:
+    """`fields` with each term added to its spin's, and without the loss of small terms among large ones."""
+    sums: Floats = fields + np.bincount(spins, terms, len(fields))
+    sizes = np.abs(fields) + np.bincount(spins, np.abs(terms), len(fields))
+    if (lossy := np.flatnonzero(sizes > _CANCELLATION * np.maximum(np.abs(sums), 1))).size:
+        order = np.argsort(spins)
+        ordered, bounds = terms[order].tolist(), np.searchsorted(spins[order], [lossy, lossy + 1])
+        for spin, start, end in zip(lossy.tolist(), *bounds.tolist(), strict=True):
+            sums[spin] = math.fsum([fields[spin], *ordered[start:end]])
+    return sums

@@ -1,0 +1,54 @@
+"""The edges of a model's graph, and the limits on its size."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from engine.errors import SizeError
+from engine.runtime.arrays import Floats, Indices
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_SPINS = 20_000_000
+MAX_EDGES = 50_000_000
+MAX_DENSE_SPINS = 10_000
+"""The largest n for which an n × n matrix is formed: 800 MB."""
+
+
+def require_size(spins: float, edges: float = 0) -> None:
+    """Refuse a model that is past the limits. Call it before allocating."""
+    if spins > MAX_SPINS:
+        raise SizeError(f"{spins:,.0f} spins are past the limit of {MAX_SPINS:,}. Use a smaller model.")
+    if edges > MAX_EDGES:
+        raise SizeError(f"{edges:,.0f} edges are past the limit of {MAX_EDGES:,}. Use a sparser model.")
+
+
+class Edges(NamedTuple):
+    """The pairs `first[e] < second[e]` of a graph on `n` spins, in sorted order."""
+
+    n: int
+    first: Indices
+    second: Indices
+
+    @property
+    def size(self) -> int:
+        return len(self.first)
+
+    def dense(self, values: Floats) -> Floats:
+        """The symmetric n × n matrix with one value on each edge."""
+        entries, first, second = np.zeros(self.n**2), self.first.astype(np.intp), self.second.astype(np.intp)
+        entries[first * self.n + second] = entries[second * self.n + first] = values
+        return entries.reshape(self.n, self.n)
+
+    def sparse(self, values: Floats) -> "csr_array[np.float64]":
+        """The same matrix, sparse."""
+        from scipy.sparse import csr_array
+
+        rows = np.concatenate([self.second, self.first]).astype(np.int32)
+        columns = np.concatenate([self.first, self.second]).astype(np.int32)
+        return csr_array((np.concatenate([values, values]), (rows, columns)), shape=(self.n, self.n))
+
+    def degrees(self) -> Indices:
+        ends = np.concatenate([self.first, self.second])
+        return np.bincount(ends, minlength=self.n).astype(np.uint32)

@@ -1,0 +1,90 @@
+"""Random thresholds and elementary functions on float32 lanes, each good to a few parts in 10⁷."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.runtime.arrays import Indices, Singles
+from engine.runtime.compiled import inline, kernel
+from engine.sampling.lanes import LANES, Lanes, convert, load, reinterpret, rows_of_lanes, store, where
+
+NOISE_ROWS = 64
+"""Thresholds are drawn this many rows at a time, in a loop of their own that keeps its state in registers."""
+
+_LN2 = math.log(2)
+_MANTISSA_BITS = 23
+_ROUNDER = 1.5 * 2.0**_MANTISSA_BITS  # adding it leaves the nearest integer in the low bits
+
+
+class Noise(NamedTuple):
+    """One xoroshiro64* generator (Blackman and Vigna) for each lane, and room for what they draw."""
+
+    state: Indices
+    thresholds: Singles
+
+
+def new_noise(rng: np.random.Generator) -> Noise:
+    return Noise(rng.integers(1, 2**32, (2, LANES), dtype=np.uint32), rows_of_lanes(NOISE_ROWS))
+
+
+@kernel
+def draw_thresholds(state: Indices, thresholds: Singles, rows: int) -> None:
+    """Fill rows with L = ½ log(u / (1 − u)), for uniform u, so that P(L < h) = 1 / (1 + e^(−2h)).
+
+    u and 1 − u are each rounded from an integer, so both tails are resolved to a probability of 2⁻³⁰.
+    """
+    a, b = load(state, 0), load(state, 1)
+    for row in range(rows):
+        odd = ((a * 0x9E3779BB) >> 1) | 1
+        store(thresholds, row, _half_log_ratio(convert(odd, np.float32), convert(2**31 - odd, np.float32)))
+        b = a ^ b
+        a = ((a << 26) | (a >> 6)) ^ b ^ (b << 9)
+        b = (b << 13) | (b >> 19)
+    store(state, 0, a)
+    store(state, 1, b)
+
+
+@inline
+def tanh(x: Lanes) -> Lanes:
+    single = convert(x, np.float32)
+    decay = _decay(_size(single))
+    size = (1.0 - decay) / (1.0 + decay)
+    return where(single < 0.0, 0.0 - size, size)
+
+
+@inline
+def log_2cosh(x: Lanes) -> Lanes:
+    """|x| + log(1 + e^(−2|x|)), in the precision of x."""
+    size = _size(x)
+    return size + 2.0 * _half_log_ratio(1.0 + _decay(convert(size, np.float32)), convert(1, np.float32))
+
+
+@inline
+def _size(x: Lanes) -> Lanes:
+    return where(x < 0.0, 0.0 - x, x)
+
+
+@inline
+def _half_log_ratio(u: Lanes, v: Lanes) -> Lanes:
+    """½ log(u / v) = ½ k ln 2 + atanh s, where u = 2^k m and s = (m − v) / (m + v).
+
+    The difference of the bit patterns gives a k with |s| ≤ 0.2, the range on which the polynomial is fitted.
+    """
+    bits = reinterpret(u, np.int32)
+    k_bits = (bits - reinterpret(v, np.int32) + (1 << _MANTISSA_BITS - 1)) & (-1 << _MANTISSA_BITS)
+    m = reinterpret(bits - k_bits, np.float32)
+    s = (m - v) / (m + v)
+    z = s * s
+    atanh = s * (1.0 + z * (0.33320583 + z * 0.20894701))
+    return convert(k_bits, np.float32) * (0.5 * _LN2 / 2**_MANTISSA_BITS) + atanh
+
+
+@inline
+def _decay(x: Lanes) -> Lanes:
+    """e^(−2x) for x ≥ 0, from −2x = k ln 2 + r. It stops falling at e^(−40)."""
+    exponent = -2.0 * where(x < 20.0, x, 20.0)
+    shifted = exponent * (1 / _LN2) + _ROUNDER
+    r = exponent - (shifted - _ROUNDER) * _LN2
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return series * reinterpret((reinterpret(shifted, np.int32) + 127) << _MANTISSA_BITS, np.float32)

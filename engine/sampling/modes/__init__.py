@@ -1,0 +1,1 @@
+"""The search for modes, and the test of whether chains leave them."""

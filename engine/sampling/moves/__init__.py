@@ -1,0 +1,1 @@
+"""Monte Carlo moves. Each leaves the Gibbs distribution invariant."""

@@ -1,0 +1,1 @@
+"""The interactive explorer: all that needs Textual."""

@@ -1,0 +1,29 @@
+"""Dialogs that only show something."""
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from isingtui.explorer.dialogs.popup import Popup, plain
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.tables import Table
+
+
+class TextDialog(Popup[None]):
+    def __init__(self, title: str, text: str | Content) -> None:
+        super().__init__()
+        self._title, self.text = title, plain(text) if isinstance(text, str) else text
+
+    def compose(self) -> ComposeResult:
+        yield self.box(self._title, "↑↓ scroll · esc close", VerticalScroll(Static(self.text)))
+
+
+class TableDialog(Popup[None]):
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.sheet = Sheet(table.title)
+        self.sheet.show(table, "esc close")
+
+    def compose(self) -> ComposeResult:
+        yield self.sheet

@@ -1,0 +1,261 @@
+"""The explorer's screen: the four views, the bars around them, and what each key does."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from engine.errors import EngineError
+from engine.experiments.plan import Plan
+from engine.model import IsingModel
+from engine.progress import compiling
+from isingtui.explorer import help as help_pages
+from isingtui.explorer.dialogs.reading import TableDialog, TextDialog
+from isingtui.explorer.file_actions import Errands
+from isingtui.explorer.keys import COMMANDS, LAST_KEYS, SHARED_KEYS
+from isingtui.explorer.session import Session
+from isingtui.explorer.views.count import CountView
+from isingtui.explorer.views.mixing import MixingView
+from isingtui.explorer.views.solve import SolveView
+from isingtui.explorer.views.sweep import SweepView
+from isingtui.explorer.views.view import View
+from isingtui.explorer.widgets.bars import HintLine, KeyBar, TopBar
+from isingtui.explorer.widgets.form import Form
+from isingtui.explorer.widgets.panel import Panel
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.reports.export import offers
+from isingtui.reports.report import Report
+
+PATIENCE_SECONDS = 0.4
+"""Work that ends sooner is not announced."""
+
+
+class Explorer(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *COMMANDS,
+        *(Binding(str(i + 1), f"view({i})") for i in range(4)),
+    ]
+    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (56, "-narrow"), (100, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-low"), (18, "-short"), (34, "-tall")]  # noqa: RUF012
+
+    def __init__(self, session: Session, run: Path | None = None) -> None:
+        super().__init__()
+        self.session, self._run = session, run
+        self.solve, self.sweep = SolveView(session), SweepView(session)
+        self.count, self.mixing = CountView(session), MixingView(session)
+        self.views: tuple[View[Any], ...] = (self.solve, self.sweep, self.count, self.mixing)
+        self.view: View[Any] = self.sweep if run else self.solve
+        self.errands = Errands(self)
+        self.top_bar, self.hint_line, self.key_bar = TopBar(), HintLine(), KeyBar()
+        self._flash: str | BaseException = ""
+        self._browsing = False
+        """The last key only moved the cursor, so help matters more than what is running."""
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        for view in self.views:
+            view.display = view is self.view
+            view.show_forms()
+            yield view
+        yield from (self.hint_line, self.key_bar)
+
+    def on_mount(self) -> None:
+        self._clock = self.set_interval(0.2, self.show_bars)
+        self.set_focus(self.view.last_focus)
+        self.call_after_refresh(self._begin)
+
+    def _begin(self) -> None:
+        """The first frame is out; only now do the slow imports start to compete with it."""
+        if self._run:
+            self.errands.open_run(self._run)
+        else:
+            self.view.enter()
+
+    def flash(self, message: str | BaseException) -> None:
+        """Say something under the view, until the next key or click."""
+        self._flash = message
+        self.show_bars()
+
+    async def on_event(self, event: events.Event) -> None:
+        if self._flash and isinstance(event, events.Key | events.MouseDown):
+            self.flash("")
+        if isinstance(event, events.Key):
+            self._browsing = event.key in ("up", "down", "tab", "shift+tab")
+        await super().on_event(event)
+
+    def on_panel_hint_changed(self) -> None:
+        self.show_bars()
+
+    def on_deck_turned(self) -> None:
+        self.show_bars()
+
+    def on_descendant_focus(self) -> None:
+        self.show_bars()
+
+    def show_bars(self) -> None:
+        view, panel = self.view, self._panel
+        summary = [] if view.state is None else view.summary(view.state)
+        self.top_bar.show([one.TITLE for one in self.views], self.views.index(view), summary)
+        self.hint_line.show(*self._hint(panel))
+        keys = list(panel.keys) if panel else []
+        if self._typing:
+            self.key_bar.show(keys, ())
+        else:
+            if view.can_run:
+                keys.insert(0, ("enter", "run", "screen.run"))
+            if view.deck.paged:
+                keys.append(("p", "next plot", "screen.turn(1)"))
+            self.key_bar.show([*keys, *view.KEYS, *SHARED_KEYS], LAST_KEYS)
+        (self._clock.resume if view.runner.busy else self._clock.pause)()
+
+    @property
+    def _panel(self) -> Panel | None:
+        around = self.focused.ancestors_with_self if self.focused else ()
+        return next((widget for widget in around if isinstance(widget, Panel)), None)
+
+    @property
+    def _typing(self) -> bool:
+        return isinstance(panel := self._panel, Form) and panel.editing is not None
+
+    def _hint(self, panel: Panel | None) -> tuple[str, str]:
+        """The most urgent thing to say, and its tone."""
+        view = self.view
+        complaint = panel.complaint if isinstance(panel, Form) else ""
+        if trouble := complaint or self._flash or view.error:
+            if trouble is self._flash and isinstance(trouble, str):
+                return trouble, "notice"
+            expected = isinstance(trouble, str | EngineError)
+            return (str(trouble) if expected else f"Unexpected {type(trouble).__name__}: {trouble}"), "error"
+        if self._typing or self._browsing:
+            return (panel.hint if panel else ""), ""
+        if view.can_run:
+            what = (
+                "Stopped. Enter runs it again." if view.stopped else f"Enter runs {view.waiting(view.state)}."
+            )
+            return what, "notice"
+        if view.runner.busy and time.monotonic() - view.runner.started > PATIENCE_SECONDS:
+            if compiling.is_set():
+                return "Compiling the kernels. This happens on first use only.", "notice"
+            activity = view.state is not None and view.activity(view.state)
+            return f"{activity or 'Working'} · Esc stops", "notice"
+        return (panel.hint if panel else ""), ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "run":
+            return self.view.can_run and not self._typing
+        only_in = {"worst": self.sweep, "pause": self.mixing}
+        return only_in.get(action, self.view) is self.view
+
+    def action_view(self, index: int) -> None:
+        self._switch(self.views[index])
+        self.view.enter()
+
+    def _switch(self, view: View[Any]) -> None:
+        if view is not self.view:
+            self.view.last_focus = self._panel or self.view.last_focus
+            self.view.leave()
+            self.view.display, view.display, self.view = False, True, view
+            self.set_focus(view.last_focus, scroll_visible=False)
+
+    def show_model(self, source: str, values: Mapping[str, object], origin: str) -> None:
+        self.session.adopt(source, values, whole=False)
+        for view in self.views:
+            view.invalidate()
+        self.view.sync()
+        self.flash(origin)
+
+    def show_run(
+        self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
+    ) -> None:
+        self._switch(self.sweep)
+        self.sweep.open_run(plan, stored, changed, path, resume)
+
+    def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
+        request = event.request
+        self.session.adopt(request.source, request.assignments())
+        methods = [*request.references[:1], *request.methods]
+        self.session.state = self.session.state.with_methods(self.solve.COMMAND, methods)
+        self.action_view(self.views.index(self.solve))
+
+    def on_view_ambiguous(self, event: View.Ambiguous) -> None:
+        self.errands.ask(event.error, self.session.source, self.session.state.values())
+
+    def action_run(self) -> None:
+        self.view.restart(patient=True)
+
+    def action_stop(self) -> None:
+        if self.view.deck.zoomed and not self.view.runner.busy:
+            self.view.set_zoom(False)
+        else:
+            self.errands.runner.forget()
+            self.view.stop()
+
+    def action_turn(self, steps: int) -> None:
+        self.view.deck.turn(steps)
+
+    def action_zoom(self) -> None:
+        self.view.set_zoom(not self.view.deck.zoomed)
+
+    def action_rescale(self) -> None:
+        if isinstance(pane := self.view.deck.current, PlotPanel):
+            pane.rescale()
+
+    def action_tabulate(self) -> None:
+        pane = self.view.deck.current
+        self.app.push_screen(TableDialog(pane.figure.table() if isinstance(pane, PlotPanel) else pane.table))
+
+    def action_export(self) -> None:
+        if report := self._report():
+            pane = self.view.deck.current
+            self.errands.export(
+                offers(report, self.view.TITLE.lower(), pane.figure if isinstance(pane, PlotPanel) else None)
+            )
+
+    def action_copy_command(self) -> None:
+        if report := self._report():
+            self.app.copy_to_clipboard(report.command)
+            run = self.session.copies.get(self.session.source)
+            caveat = f" (this view uses the model in {run}, which the file no longer holds)" if run else ""
+            self.flash(f"Copied: {report.command}{caveat}")
+
+    def _report(self) -> Report | None:
+        if not (report := self.view.current_report()):
+            self.flash("There are no results yet.")
+            return None
+        return report
+
+    def action_new_instance(self, steps: int) -> None:
+        name = "seed" if self.view is self.sweep else "instance"
+        self.session.set(name, max(int(self.session.state.value(name) or 0) + steps, 0))
+        self.view.sync()
+
+    def action_open(self) -> None:
+        self.errands.pick_file()
+
+    def action_runs(self) -> None:
+        self.errands.pick_run()
+
+    def action_spins(self) -> None:
+        self.action_view(self.views.index(self.solve))
+        self.solve.deck.bring(self.solve.spins)
+        self.set_focus(self.solve.spins)
+
+    def action_worst(self) -> None:
+        if not self.sweep.inspect_worst():
+            self.flash("This row has no instance with an error yet.")
+
+    def action_pause(self) -> None:
+        self.mixing.toggle_pause()
+
+    def action_help(self) -> None:
+        keys = (
+            (c.key_display or c.key, c.description)
+            for c in COMMANDS
+            if c.action == "run" or self.check_action(c.action, ())
+        )
+        self.app.push_screen(TextDialog(self.view.TITLE, help_pages.page(self.view.TITLE, keys)))

@@ -1,0 +1,110 @@
+"""What Solve and Count share: chosen methods on the shared model, and a table of how each did."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from engine.comparison import Comparison
+from engine.methods import METHODS
+from engine.progress import Job
+from engine.request import Request
+from isingtui.explorer.dialogs.reading import TextDialog
+from isingtui.explorer.jobs.runner import Work
+from isingtui.explorer.jobs.solving import Solver, Solving
+from isingtui.explorer.session import Session
+from isingtui.explorer.views import forms
+from isingtui.explorer.views.view import View
+from isingtui.explorer.widgets.deck import Pane
+from isingtui.explorer.widgets.fields import Field
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.figures.inks import GUIDE, YELLOW
+from isingtui.reports import comparison as reports
+from isingtui.reports import results
+from isingtui.reports.report import Report
+from isingtui.reports.results import Status
+from isingtui.tables import Column, duration, meter
+
+
+class ComparingView(View[Solving]):
+    COMMAND: ClassVar[str]
+
+    def __init__(
+        self, session: Session, panes: tuple[Pane, ...], offered: Sequence[str], chosen: Sequence[str]
+    ) -> None:
+        super().__init__(session, panes, Sheet("Results", "details"))
+        self.offered, self._usual = offered, tuple(chosen)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return self.session.state.methods.get(self.COMMAND, self._usual)
+
+    def extras(self, solver: Solver) -> None:
+        """Further work for this view's plots. It runs off the UI thread."""
+
+    def draw_panes(self, state: Solving) -> None:
+        raise NotImplementedError
+
+    def wanted(self) -> Request:
+        return self.session.state.request(self.methods)
+
+    def work(self, patient: bool) -> Work[Solving]:
+        request = self.wanted()
+        # Enter runs only what is left. Any other start may follow a fresh reading of the file.
+        before = self.state if patient and self.state and self.state.request == request else None
+
+        def solve(job: Job, publish: Callable[[Solving], None]) -> None:
+            model = before.model if before else request.build(self.session.read(request))
+            job.check()
+            Solver(request, model, job, publish).run(
+                patient, before.comparison if before else Comparison(), self.extras
+            )
+
+        return solve
+
+    def fields(self, form: str) -> Iterator[Field]:
+        if form == "Model":
+            return super().fields(form)
+        offered = [name for name in METHODS if name in self.offered or name in self.methods]
+        return forms.solver_fields(self.session.state, self.COMMAND, offered, self.methods)
+
+    def summary(self, state: Solving) -> list[str]:
+        return [self.session.title(state.request), *state.model.summary()]
+
+    def waiting(self, state: Solving) -> str:
+        return ", ".join(f"{METHODS[m].label} (about {duration(cost)})" for m, cost in state.waiting.items())
+
+    def activity(self, state: Solving) -> str:
+        return ", ".join(
+            f"{METHODS[method].label}: {news.stage or 'starting'}" for method, news in state.running.items()
+        )
+
+    def draw(self, state: Solving) -> None:
+        comparison = state.comparison
+        methods = results.listed(state.request, comparison)
+        unfinished = {method: Status("press Enter", YELLOW) for method in state.waiting}
+        for method, news in state.running.items():
+            working = "…" if news.fraction is None else meter(news.fraction, 7)
+            unfinished[method] = Status(working, GUIDE) if self.runner.busy else Status("stopped", YELLOW)
+        table = results.results_table(comparison, methods, self.COMMAND == "count", unfinished)
+        notes = [" ".join(results.notes(comparison, method)) for method in methods]
+        table = replace(
+            table, columns=(*table.columns, Column("", notes, str, left=True, rank=9, least=20, elastic=True))
+        )
+        caveat = results.reference_text(comparison)
+        hints = [
+            (caveat if results.concerns(comparison, method) else "") or note or METHODS[method].summary
+            for method, note in zip(methods, notes, strict=True)
+        ]
+        self.results.styles.height = len(methods) + 3
+        self.results.show(table, results.bracket_text(comparison), hints)
+        self.draw_panes(state)
+
+    def report(self, state: Solving) -> Report:
+        figures = [pane.figure for pane in self.deck.panes if isinstance(pane, PlotPanel)]
+        return reports.report(self.COMMAND, state.model, state.request, state.comparison, figures)
+
+    def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
+        if event.sheet is self.results and (state := self.state):
+            method = self.results.table.columns[0].values[event.row]
+            self.app.push_screen(TextDialog(METHODS[method].label, results.details(state.comparison, method)))

@@ -1,0 +1,67 @@
+"""Count: estimates of log Z, and what each costs."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from engine.methods import METHODS
+from isingtui.explorer.jobs.solving import Solver, Solving
+from isingtui.explorer.session import Session
+from isingtui.explorer.views.comparing import ComparingView
+from isingtui.explorer.widgets.panel import Key
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.figures import count as figures
+from isingtui.reports.comparison import COUNT_METHODS
+
+if TYPE_CHECKING:
+    from engine.counting.scaling import Need
+
+CHAIN_SIZES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+
+
+class CountView(ComparingView):
+    TITLE = "Count"
+    COMMAND = "count"
+    KEYS: ClassVar[tuple[Key, ...]] = (("n", "new", "screen.new_instance(1)"),)
+
+    def __init__(self, session: Session) -> None:
+        self.estimates = PlotPanel(
+            "Estimates", "Each estimate and its interval, as work is spent. It should close on 0."
+        )
+        self.needs = PlotPanel(
+            "Samples needed", "Naive counting needs exponentially many samples; annealing does not."
+        )
+        self.schedule = PlotPanel(
+            "Schedule", "Steps from uniform spins (0) to the model (1). Short ones mark hard going."
+        )
+        self.variances = PlotPanel(
+            "Variances", "Each stage adds this variance, over its samples, to that of log Z."
+        )
+        offered = [name for name, method in METHODS.items() if method.kind == "counting"]
+        super().__init__(
+            session, (self.estimates, self.needs, self.schedule, self.variances), offered, COUNT_METHODS
+        )
+        self._measured: tuple[object, tuple[Need, ...]] = (None, ())
+
+    def extras(self, solver: Solver) -> None:
+        """Measure the samples needed on a chain, unless the settings that they depend on are unchanged."""
+        from engine.counting.scaling import samples_needed
+
+        request = solver.state.request
+        epsilon, confidence = (float(request.solver_value(name) or 0) for name in ("epsilon", "confidence"))
+        basis = (request.beta, epsilon, confidence)
+        if basis == self._measured[0]:
+            solver.update(needs=self._measured[1])
+            return
+        for need in samples_needed(*basis, CHAIN_SIZES, 0, solver.job.part(workers=1)):
+            solver.update(needs=(*solver.state.needs, need))
+        self._measured = (basis, solver.state.needs)
+
+    def draw_panes(self, state: Solving) -> None:
+        partial = state.partial_results()
+        results = {**state.comparison.results, **partial}
+        basis = (state.model, results)
+        self.estimates.show(lambda: figures.estimates(state.request, state.comparison, partial), basis)
+        self.schedule.show(lambda: figures.schedule(results), basis)
+        self.variances.show(lambda: figures.stage_variances(results), basis)
+        self.needs.show(
+            lambda: figures.samples_needed(state.needs, state.request.beta), (state.request.beta, state.needs)
+        )

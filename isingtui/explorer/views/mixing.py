@@ -1,0 +1,128 @@
+"""Mixing: when Glauber dynamics forgets where it started, in theory and live."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from engine.model import IsingModel
+from engine.progress import Job
+from engine.request import Request
+from isingtui.explorer.jobs.runner import Runner, Work
+from isingtui.explorer.jobs.surveying import Frame, Surveying, animate, survey
+from isingtui.explorer.session import Session
+from isingtui.explorer.views.view import View
+from isingtui.explorer.widgets.deck import Deck
+from isingtui.explorer.widgets.panel import Key
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.figures import mixing as figures
+from isingtui.reports import mixing as reports
+from isingtui.reports.report import Report
+from isingtui.tables import duration
+
+
+class MixingView(View[Surveying]):
+    TITLE = "Mixing"
+    FORMS = ("Model",)
+    KEYS: ClassVar[tuple[Key, ...]] = (("s", "pause", "screen.pause"), ("n", "new", "screen.new_instance(1)"))
+
+    def __init__(self, session: Session) -> None:
+        self.norms = PlotPanel("Dobrushin's condition", "While the norm is below 1, fast mixing is proven.")
+        self.gaps = PlotPanel(
+            "Spectral gap", "The bound lies below the true gap, and ends where the norm reaches 1."
+        )
+        self.influence = PlotPanel(
+            "Influence", "How much flipping spin j can change the chance that spin i is up."
+        )
+        self.lecture = (
+            PlotPanel("Curie-Weiss f_n(m)", "One maximum up to β = 1, and two beyond. Hold → on β."),
+            PlotPanel("Curie-Weiss P(M)", "Past β = 1 it splits, and a chain rarely crosses the valley."),
+            PlotPanel(
+                "Curie-Weiss gap", "Polynomial in n up to β = 1. Beyond, a straight fall: exponential."
+            ),
+        )
+        self.trace = PlotPanel("Glauber dynamics", "One chain, sweeping the spins in order. s pauses it.")
+        self.spins = PlotPanel("Spins", "The chain's present state. Try lattice with side=48, near β = 0.44.")
+        panes = (self.norms, self.gaps, self.influence, *self.lecture, self.spins, self.trace)
+        super().__init__(session, panes, Sheet("Results"))
+        self.live: Runner[Frame] = Runner(self.call_later, self._show_frame, self._end)
+        self.frame, self.paused = Frame(), False
+        self._animated: IsingModel | None = None
+
+    def wanted(self) -> Request:
+        return self.session.state.request()
+
+    def work(self, patient: bool) -> Work[Surveying]:
+        request, before = self.wanted(), self.state
+
+        def start(job: Job, publish: Callable[[Surveying], None]) -> None:
+            survey(request, self.session.read(request), before, patient, job, publish)
+
+        return start
+
+    def summary(self, state: Surveying) -> list[str]:
+        model = state.point.model
+        return [
+            self.session.title(state.request),
+            *(model.summary() if model else [f"{state.point.n:,} spins"]),
+        ]
+
+    def waiting(self, state: Surveying) -> str:
+        return (
+            f"{' and '.join(state.waiting)} (about {duration(sum(state.waiting.values()))})"
+            if state.waiting
+            else ""
+        )
+
+    def activity(self, state: Surveying) -> str:
+        return "Finding spectral gaps" if state.scanned else "Finding the norm across β"
+
+    def draw(self, state: Surveying) -> None:
+        point = state.point
+        pending = "…" if self.runner.busy and "the true gap" not in state.waiting else "press Enter"
+        hint = " ".join(reports.notes(point)) or "The gap is that of one step, which redraws one random spin."
+        self.results.show(reports.facts_table(point, state.crossing, pending), hints=hint)
+        self.norms.show(partial(figures.norms, point, state.scan, state.crossing))
+        self.gaps.show(partial(figures.gaps, point, state.scan))
+        self.influence.show(state.influence)
+        for panel, plot in zip(self.lecture, state.curie_weiss, strict=True):
+            panel.show(plot)
+        self._steer_chain()
+
+    def report(self, state: Surveying) -> Report:
+        panels = (self.norms, self.gaps, self.influence, *self.lecture)
+        return reports.report(
+            state.request, state.point, state.scan, state.crossing, [p.figure for p in panels]
+        )
+
+    def toggle_pause(self) -> None:
+        self.paused = not self.paused
+        self._steer_chain()
+
+    def stop(self) -> None:
+        if not self.runner.busy and self.live.busy:
+            self.toggle_pause()
+        super().stop()
+
+    def leave(self) -> None:
+        super().leave()
+        self.live.forget()
+
+    def on_deck_turned(self, _: Deck.Turned) -> None:
+        self._steer_chain()
+
+    def _steer_chain(self) -> None:
+        """The chain runs on the model shown, and only while it can be seen."""
+        model = self.state.point.model if self.state else None
+        if not (model and self.display and (self.trace.display or self.spins.display)) or self.paused:
+            self.live.forget()
+        elif not self.live.busy or model is not self._animated:
+            self.live.start(partial(animate, model, self.frame), 1)
+        self._animated = model
+        self._show_frame(self.frame if model and model.n == len(self.frame.spins) else Frame())
+
+    def _show_frame(self, frame: Frame) -> None:
+        self.frame = frame
+        side = self.state.request.model.values().get("side") if self.state else None
+        self.trace.show(partial(figures.trace, frame.means, frame.sweeps, self.paused), (frame, self.paused))
+        self.spins.show(partial(figures.spins, frame.spins, int(side) if side else None), frame)

@@ -1,0 +1,86 @@
+"""Solve: the methods side by side on one model."""
+
+from typing import ClassVar
+
+import engine
+from engine.methods import METHODS
+from engine.model.basis import STATES
+from engine.model.clamp_text import parse_clamps, spell_clamps
+from isingtui.explorer.jobs.solving import Solver, Solving
+from isingtui.explorer.session import Session
+from isingtui.explorer.views import forms
+from isingtui.explorer.views.comparing import ComparingView
+from isingtui.explorer.widgets.panel import Key
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.figures import solve as figures
+from isingtui.reports.comparison import SOLVE_METHODS
+from isingtui.reports.results import listed
+from isingtui.reports.spins import spins_table
+
+DOBRUSHIN_EDGES = 50_000
+"""Larger models have their condition checked in the Mixing view alone."""
+
+
+class SolveView(ComparingView):
+    TITLE = "Solve"
+    COMMAND = "solve"
+    KEYS: ClassVar[tuple[Key, ...]] = (("n", "new", "screen.new_instance(1)"), ("c", "clamp", "screen.spins"))
+
+    def __init__(self, session: Session) -> None:
+        self.means = PlotPanel("Means", "Each point is a spin. A right answer lies on the diagonal.")
+        self.convergence = PlotPanel(
+            "Convergence", "A straight fall is convergence; a level line is oscillation."
+        )
+        self.correlations = PlotPanel(
+            "Correlations", "Each point is a pair. BP gives 0 for pairs with no edge."
+        )
+        self.couplings = PlotPanel(
+            "Couplings", "Warm couplings pull two spins together, and cool ones apart."
+        )
+        self.costs = PlotPanel(
+            "Error against time", "Lower and further left is better. Tick more methods to compare."
+        )
+        self.spins = Sheet("Spins", "clamp")
+        panes = (self.means, self.convergence, self.correlations, self.couplings, self.costs, self.spins)
+        # Those that estimate log Z alone belong to the Count view.
+        offered = [m for m in forms.every_method() if METHODS[m].kind != "counting" or m in SOLVE_METHODS]
+        super().__init__(session, panes, offered, SOLVE_METHODS)
+
+    def extras(self, solver: Solver) -> None:
+        if (model := solver.state.model).edges.size <= DOBRUSHIN_EDGES:
+            solver.update(dobrushin=engine.dobrushin(model, workers=1))
+
+    def footnote(self, form: str) -> str:
+        if not (form == "Model" and self.state and (found := self.state.dobrushin)):
+            return ""
+        return "Dobrushin " + ("holds" if found.satisfied else "fails" if found.violated else "unproven")
+
+    def draw_panes(self, state: Solving) -> None:
+        comparison = state.comparison
+        traced = {**comparison.results, **state.partial_results()}
+        self.convergence.show(
+            lambda: figures.convergence(state.request, traced),
+            (state.model, [result for result in traced.values() if result.residuals is not None]),
+        )
+        self.couplings.show(state.couplings)
+        basis = (state.model, comparison.results)
+        self.means.show(lambda: figures.means(comparison), basis)
+        self.correlations.show(lambda: figures.correlations(comparison), basis)
+        self.costs.show(lambda: figures.error_against_time(comparison), basis)
+        high, low = (word.replace("-", "−") for word in STATES[state.model.spins].values())
+        self.spins.show(
+            spins_table(state.model, comparison, listed(state.request, comparison)),
+            hints=f"Space holds the spin at {high}, then at {low}, then frees it. The other means follow.",
+        )
+
+    def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
+        if event.sheet is self.spins and self.state and self.state.request.source == self.session.source:
+            label = str(self.spins.table.columns[0].values[event.row])
+            clamps = parse_clamps(self.session.text("clamp", ""))
+            if clamps.get(label) in (None, 1):
+                clamps[label] = -1 if clamps.get(label) else 1
+            else:
+                del clamps[label]
+            self.session.set("clamp", spell_clamps(clamps, self.state.model.spins))
+            self.sync()

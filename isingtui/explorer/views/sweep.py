@@ -1,0 +1,180 @@
+"""Sweep: errors over many random models, filling in live."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual.message import Message
+
+from engine.errors import FileError
+from engine.experiments.plan import Plan
+from engine.model import IsingModel
+from engine.progress import Job
+from engine.request import Request
+from isingtui.explorer.jobs import sweeping
+from isingtui.explorer.jobs.runner import Work
+from isingtui.explorer.jobs.sweeping import Publish, Sweeping
+from isingtui.explorer.session import Session
+from isingtui.explorer.views import plan_form
+from isingtui.explorer.views.view import View
+from isingtui.explorer.widgets.fields import Field
+from isingtui.explorer.widgets.panel import Key
+from isingtui.explorer.widgets.plot import PlotPanel
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.figures.data import Plot
+from isingtui.figures.sweep import MAIN, QUANTITIES, curves
+from isingtui.reports import sweep as reports
+from isingtui.reports.report import Report
+from isingtui.tables import duration, meter
+
+if TYPE_CHECKING:
+    from engine.experiments.summary import Sweep
+
+HINTS = {
+    "rms_means": "The RMS error of the means, over instances. Runs that did not converge count too.",
+    "iterations": "Iterations to convergence. A run that did not converge counts at the limit.",
+    "rms_correlations": "Linear response has heavy tails, so the median is shown unless show is mean.",
+    "log_z_error": "log Z minus the reference's. MF is never above it, and TRW never below.",
+    "converged_fraction": "The share of instances on which each method converged.",
+    "seconds": "The time that each method took on one instance.",
+}
+
+
+class SweepView(View[Sweeping]):
+    TITLE = "Sweep"
+    KEYS: ClassVar[tuple[Key, ...]] = (("w", "worst", "screen.worst"), ("r", "runs", "screen.runs"))
+    SAVES = True
+    FORMS = ("Sweep", "Model", "Solvers")
+
+    @dataclass
+    class Inspect(Message):
+        """Open this instance in the Solve view."""
+
+        request: Request
+
+    def __init__(self, session: Session) -> None:
+        self.plots = {name: PlotPanel(QUANTITIES[name].title, hint) for name, hint in HINTS.items()}
+        super().__init__(
+            session, tuple(self.plots.values()), Sheet("Results", "worst instance", marks_row=True)
+        )
+
+    @property
+    def sweep(self) -> "Sweep | None":
+        return self.state.sweep if self.state else None
+
+    def wanted(self) -> object:
+        plan = self.session.state.plan()
+        return reports.essence(plan), plan.instances
+
+    def work(self, patient: bool) -> Work[Sweeping]:
+        chosen = self.session.state
+        plan, before, scheduler = chosen.plan(), self.state or Sweeping(), chosen.scheduler
+        if patient and before.opened and not self.outdated:
+            return partial(sweeping.carry_on, before, True, scheduler)
+
+        def start(job: Job, publish: Publish) -> None:
+            read = self.session.read(plan.request(plan.points[0], 0))
+            sweeping.start(plan, read, before, scheduler, patient, job, publish)
+
+        return start
+
+    @property
+    def can_run(self) -> bool:
+        """A full disk or a scheduler that is down may have been put right since."""
+        passing = isinstance(self.error, FileError) or getattr(self.error, "setting", None) == "scheduler"
+        return passing or super().can_run
+
+    def enter(self) -> None:
+        if self.runner.busy:  # A long sweep is not given up because the model was changed in another view.
+            self.redraw()
+        else:
+            super().enter()
+
+    def leave(self) -> None:
+        """A sweep goes on behind other views."""
+
+    def open_run(
+        self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
+    ) -> None:
+        """`stored` is the run's copy of a file's model; `changed` says that the file no longer holds it."""
+        chosen = self.session.state = self.session.state.with_plan(plan)
+        if stored:
+            self.session.remember(
+                plan.request(plan.points[0], 0), stored, copy_in=path.name if changed else ""
+            )
+        self.begin(partial(sweeping.carry_on, Sweeping(read=stored, opened=path), resume, chosen.scheduler))
+
+    def fields(self, form: str) -> Iterator[Field]:
+        chosen = self.session.state
+        if form == "Sweep":
+            return plan_form.plan_fields(chosen)
+        hidden = {"instance", *(axis.name for axis in chosen.usable_axes)}
+        fields = super().fields(form) if form == "Model" else plan_form.solver_fields(chosen)
+        return (field for field in fields if field.name not in hidden)
+
+    def apply(self, field: Field, text: str) -> None:
+        super().apply(field, text)
+        self.redraw()
+
+    def summary(self, state: Sweeping) -> list[str]:
+        if not (sweep := state.sweep):
+            return []
+        progress = f"{sweep.done:,} instances" if sweep.complete else f"{sweep.done:,} of {sweep.total:,}"
+        name = reports.preset_of(sweep.plan) or Path(sweep.plan.source).name
+        return [f"earlier: {name}" if state.earlier or self.outdated else name, progress]
+
+    def waiting(self, state: Sweeping) -> str:
+        if self.outdated:
+            return "the changed settings. These rows are of the earlier ones"
+        if state.waiting:
+            plan, seconds = state.waiting
+            scheduler = self.session.state.scheduler
+            where = f"on {scheduler}" if scheduler else f"about {duration(seconds)}"
+            return f"this sweep of {plan.total:,} instances ({where})"
+        unfinished = state.opened and state.sweep and not state.sweep.complete
+        return "the rest of this sweep" if unfinished and not self.runner.busy else ""
+
+    def activity(self, state: Sweeping) -> str:
+        if not (sweep := state.sweep) or state.stage:
+            return state.stage.capitalize()
+        verb = "following" if state.following else "saving in"
+        return meter(sweep.done / sweep.total, 8) + (f" {verb} {sweep.path.name}" if sweep.path else "")
+
+    def draw(self, state: Sweeping) -> None:
+        if not (sweep := state.sweep):
+            return
+        statistic = self.session.state.statistic
+        saved = [f"Saved in {sweep.path}."] if sweep.path and sweep.path.exists() else []
+        hint = " ".join(reports.caveats(sweep) or saved) or "Space opens this row's worst instance in Solve."
+        self.results.show(reports.summary_table(sweep, statistic), hints=hint)
+        for name, panel in self.plots.items():
+            panel.show(partial(self._plot, sweep, name), (sweep, statistic, self.results.cursor))
+
+    def report(self, state: Sweeping) -> Report | None:
+        if not state.sweep:
+            return None
+        figures = [self.plots[name].figure for name in MAIN]
+        return replace(reports.report(state.sweep, self.session.state.statistic), figures=figures)
+
+    def inspect_worst(self) -> bool:
+        """Open the worst instance of the table's row, if it has one."""
+        if self.sweep and (row := self._row(self.sweep)) and row["worst_instance"] is not None:
+            self.post_message(self.Inspect(self.sweep.plan.request(row, row["worst_instance"])))
+            return True
+        return False
+
+    def on_sheet_chosen(self) -> None:
+        self.inspect_worst()
+
+    def on_sheet_moved(self) -> None:
+        self.redraw()
+
+    def _row(self, sweep: "Sweep") -> dict[str, Any]:
+        return sweep.rows[min(self.results.cursor, len(sweep.rows) - 1)]
+
+    def _plot(self, sweep: "Sweep", quantity: str) -> Plot:
+        """The curves, with a cursor at the table's row."""
+        plot = curves(sweep, quantity, self.session.state.statistic)
+        return replace(plot, cursor=self._row(sweep)[sweep.plan.axes[0].name]) if sweep.plan.axes else plot

@@ -1,0 +1,215 @@
+"""What every view does: show the shared model's form, run work when a setting changes, and draw its news."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.message import Message
+from textual.widget import Widget
+
+from engine.errors import AmbiguityError, EngineError
+from isingtui.explorer.jobs.runner import Runner, Work
+from isingtui.explorer.session import Session
+from isingtui.explorer.views import forms
+from isingtui.explorer.widgets.deck import Deck, Pane
+from isingtui.explorer.widgets.fields import Field
+from isingtui.explorer.widgets.form import Form
+from isingtui.explorer.widgets.panel import Key, Panel
+from isingtui.explorer.widgets.sheet import Sheet
+from isingtui.explorer.widgets.throttle import Throttle
+from isingtui.reports.report import Report
+
+State = TypeVar("State")
+
+RESTART_SECONDS = 0.09
+"""A held key restarts the work no more often than this, so that each start has time to show something."""
+TYPING_SECONDS = 0.3
+"""Typing must pause this long before it counts: on the way to 1000 nobody wants 100."""
+DRAW_SECONDS = 0.08
+
+
+class View(Widget, Generic[State]):
+    """A subclass says what to compute (`wanted`, `work`) and how to show it (`draw`, `report`)."""
+
+    TITLE: ClassVar[str]
+    KEYS: ClassVar[tuple[Key, ...]] = ()
+    SAVES: ClassVar[bool] = False
+    FORMS: ClassVar[tuple[str, ...]] = ("Model", "Solvers")
+
+    class Ambiguous(Message):
+        """The model's file can be read in several ways."""
+
+        def __init__(self, error: AmbiguityError) -> None:
+            super().__init__()
+            self.error = error
+
+    def __init__(self, session: Session, panes: tuple[Pane, ...], results: Sheet) -> None:
+        super().__init__(id=self.TITLE.lower())
+        self.session = session
+        self.forms = tuple(Form(title, self._apply, first="beta") for title in self.FORMS)
+        self.sidebar = VerticalScroll(*self.forms, classes="sidebar", can_focus=False)
+        self.last_focus: Widget = self.forms[0]
+        self.deck, self.results = Deck(*panes), results
+        self.runner: Runner[State] = Runner(self.call_later, self._take, self._end, self.SAVES)
+        self.state: State | None = None
+        """The last good results. They stay while a setting is invalid."""
+        self.error: Exception | None = None
+        self.stopped = False
+        self._asked: object = None
+        self._edited = ""
+        self._patient = False
+        self._restarts = Throttle(self, RESTART_SECONDS, self.restart)
+        self._draws = Throttle(self, DRAW_SECONDS, self._draw)
+
+    def wanted(self) -> object:
+        """What the settings ask for. The work restarts when this changes. Raises `EngineError`."""
+        raise NotImplementedError
+
+    def work(self, patient: bool) -> Work[State]:
+        """The work for the present settings. If `patient`, it includes what would wait for Enter."""
+        raise NotImplementedError
+
+    def draw(self, state: State) -> None:
+        raise NotImplementedError
+
+    def report(self, state: State) -> Report | None:
+        raise NotImplementedError
+
+    def summary(self, state: State) -> list[str]:
+        """What the results on screen are of."""
+        raise NotImplementedError
+
+    def waiting(self, state: State) -> str:
+        """What Enter would start, and for how long; empty if nothing waits."""
+        raise NotImplementedError
+
+    def activity(self, state: State) -> str:
+        """What is running."""
+        raise NotImplementedError
+
+    def fields(self, form: str) -> Iterator[Field]:
+        """The fields of one of `FORMS`."""
+        return forms.model_fields(self.session)
+
+    def footnote(self, form: str) -> str:
+        return ""
+
+    def apply(self, field: Field, text: str) -> None:
+        """Take a field's new text, or raise `EngineError`."""
+        self.session.state = field.edit(self.session.state, text)
+
+    def compose(self) -> ComposeResult:
+        yield self.sidebar
+        yield Vertical(self.deck, self.results, classes="main")
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is running, or about to run or be drawn."""
+        return not (self.runner.busy or self._restarts.pending or self._draws.pending)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the settings have changed since the work was started."""
+        try:
+            return not self._restarts.pending and self.wanted() != self._asked
+        except EngineError:
+            return True
+
+    @property
+    def can_run(self) -> bool:
+        """Whether Enter would start something."""
+        if self.error or self._restarts.pending:
+            return False
+        return self.stopped or (self.state is not None and bool(self.waiting(self.state)))
+
+    def enter(self) -> None:
+        """The view has come to the front."""
+        self.sync()
+        self.redraw()
+
+    def leave(self) -> None:
+        """The view has gone behind another. Work that nobody is watching goes on only if it was asked for."""
+        self._restarts.drop()
+        if self.runner.busy and not self._patient:
+            self.runner.forget()
+            self.invalidate()
+
+    def sync(self, delay: float = 0.0) -> None:
+        """Bring the forms, and soon the work, into line with the settings."""
+        self._restarts.request(delay)
+        self.show_forms()
+
+    def restart(self, patient: bool = False) -> None:
+        try:
+            wanted = self.wanted()
+            if wanted != self._asked or patient:
+                self.begin(self.work(patient))
+                self._patient = patient
+        except EngineError as error:
+            self.error, self._asked = error, None
+        self.show_forms()
+
+    def begin(self, work: Work[State]) -> None:
+        """Start work that stands for the present settings."""
+        self._restarts.drop()
+        self._asked, self.error, self.stopped = self.wanted(), None, False
+        self._draws.reset()
+        self.runner.start(work, self.session.workers)
+
+    def current_report(self) -> Report | None:
+        """The report of the latest results, which are drawn first so that its figures are of them too."""
+        if self.state is None:
+            return None
+        self.draw(self.state)
+        return self.report(self.state)
+
+    def invalidate(self) -> None:
+        """The settings are the same but what they name is not, as when a file is read again."""
+        self._asked = None
+
+    def stop(self) -> None:
+        if self.runner.busy:
+            self.runner.cancel()
+            self.stopped = True
+            self._draws.request()
+
+    def set_zoom(self, zoomed: bool) -> None:
+        """Give the current pane the whole view, or take it back."""
+        self.deck.zoomed = zoomed
+        self.set_class(zoomed, "zoomed")
+        self.deck.arrange_panes()
+        self.screen.set_focus(self.deck.current if zoomed else self.forms[0])
+
+    def redraw(self) -> None:
+        self._draws.request()
+
+    def show_forms(self) -> None:
+        faulty = (getattr(self.error, "setting", None) or self._edited) if self.error else ""
+        for title, form in zip(self.FORMS, self.forms, strict=True):
+            form.show(list(self.fields(title)), self.footnote(title), faulty)
+        self.post_message(Panel.HintChanged())
+
+    def on_descendant_focus(self) -> None:
+        if not self.sidebar.has_focus_within:
+            self.sidebar.scroll_home(animate=False)
+
+    def _apply(self, field: Field, text: str, typing: bool) -> None:
+        self.apply(field, text)
+        self._edited = self._edited if self.error else field.name  # an error stays with its cause
+        self.sync(TYPING_SECONDS if typing else 0.0)
+
+    def _take(self, state: State) -> None:
+        self.state = state
+        self._draws.request()
+
+    def _end(self, failure: Exception | None) -> None:
+        self.error = failure or self.error
+        if isinstance(failure, AmbiguityError):
+            self.post_message(self.Ambiguous(failure))
+        self._draws.request()
+
+    def _draw(self) -> None:
+        if self.state is not None and self.display:
+            self.draw(self.state)
+        self.show_forms()

@@ -1,0 +1,88 @@
+"""The lines above and below the view: its tabs, a line of help, and the keys."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
+
+from isingtui.explorer.widgets.panel import Key
+from isingtui.tables import printable
+
+
+def _clickable(content: Content, action: str) -> Content:
+    return content.stylize(Style.from_meta({"@click": action})) if action else content
+
+
+class Bar(Widget):
+    """A line that is repainted only when what it shows has changed."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._shown: object = None
+
+    def _update(self, shown: object, layout: bool = False) -> None:
+        if shown != self._shown:
+            self._shown = shown
+            self.refresh(layout=layout)
+
+
+class TopBar(Bar):
+    titles: Sequence[str] = ()
+    current = 0
+    summary: Sequence[str] = ()
+
+    def show(self, titles: Sequence[str], current: int, summary: Sequence[str]) -> None:
+        self.titles, self.current, self.summary = titles, current, summary
+        self._update((titles, current, summary))
+
+    def render(self) -> Content:
+        line = Content.styled(" isingtui " if self.size.width >= 60 else "", "bold $text-primary")
+        for index, title in enumerate(self.titles):
+            tab = Content.styled(f" {index + 1} {title} ", "bold reverse" if index == self.current else "")
+            line += _clickable(tab, f"screen.view({index})")
+        room, phrases = self.size.width - line.cell_length - 1, [printable(phrase) for phrase in self.summary]
+        while len(phrases) > 1 and Content(" · ".join(phrases)).cell_length >= room:
+            phrases.pop()
+        return line + Content(" · ".join(phrases)).right(max(room, 0))
+
+
+class HintLine(Bar):
+    ALLOW_SELECT = True
+    text = ""
+
+    def show(self, text: str, tone: str = "") -> None:
+        """`tone` is a CSS class: error, notice, or none."""
+        room = self.size.width
+        wraps = max(len(text), len(self.text)) > room
+        self.text = text
+        if not self.has_class(tone or "plain"):
+            self.set_classes(tone or "plain")
+        self._update(text, layout=wraps)
+
+    def render(self) -> Content:
+        return Content(printable(self.text) or " ")
+
+
+class KeyBar(Bar):
+    keys: Sequence[Key] = ()
+    always: Sequence[Key] = ()
+
+    def show(self, keys: Sequence[Key], always: Sequence[Key]) -> None:
+        """As many of `keys` as fit, and then `always`."""
+        self.keys, self.always = keys, always
+        self._update((keys, always))
+
+    def render(self) -> Content:
+        def entry(key: Key) -> Content:
+            return _clickable(Content.assemble(" ", (key[0], "bold $text-primary"), f" {key[1]} "), key[2])
+
+        line, end = Content(), Content("").join(map(entry, self.always))
+        for part in map(entry, self.keys):
+            if line.cell_length + part.cell_length + end.cell_length > self.size.width:
+                break
+            line += part
+        return line + end

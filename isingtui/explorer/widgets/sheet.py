@@ -1,0 +1,157 @@
+"""A table in a panel. Only the rows in view are formatted, so a million cost no more than ten."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.strip import Strip
+
+from isingtui.explorer.widgets.panel import Key, Panel
+from isingtui.tables import GAP, Column, Table
+
+FAR = 10**9
+CRAMPED = 60
+
+
+class Sheet(Panel):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("left", "shift(-1)"),
+        Binding("right", "shift(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("home", f"move({-FAR})"),
+        Binding("end", f"move({FAR})"),
+        Binding("enter,space", "choose"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"sheet--cursor", "sheet--heading"}
+
+    @dataclass
+    class Moved(Message):
+        sheet: "Sheet"
+
+    @dataclass
+    class Chosen(Message):
+        sheet: "Sheet"
+        row: int
+
+    def __init__(self, name: str, verb: str = "", marks_row: bool = False) -> None:
+        """`verb` says what choosing a row does. With `marks_row`, the cursor shows even without the focus."""
+        super().__init__(name=name)
+        self._verb, self._marks_row = verb, marks_row
+        self.table = Table(name, ())
+        self.cursor = 0
+        self.page = ""
+        self._top = 0
+        self._skipped = 0
+        """How many of the columns that can be left out have been scrolled past."""
+        self._more = 0
+        self._footnote = ""
+        self._hints: list[str] | str = ""
+        self._fitted: list[tuple[Column, int]] | None = None
+
+    @property
+    def hint(self) -> str:
+        if isinstance(self._hints, str):
+            return self._hints
+        return self._hints[self.cursor] if self._hints else ""
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        return (("↑↓", "row", ""), *([("space", self._verb, "focused.choose")] if self._verb else []))
+
+    def show(self, table: Table, footnote: str = "", hints: list[str] | str = "") -> None:
+        """`hints` is one line of help, or one for each row."""
+        self.table, self._footnote, self._hints, self._fitted = table, footnote, hints, None
+        self.cursor = max(min(self.cursor, len(table) - 1), 0)
+        self.redraw()
+
+    def action_move(self, rows: int) -> None:
+        self.cursor = max(min(self.cursor + rows, len(self.table) - 1), 0)
+        self.redraw()
+        self.post_message(self.Moved(self))
+        self.post_message(self.HintChanged())
+
+    def action_shift(self, columns: int) -> None:
+        self._skipped, self._fitted = max(self._skipped + min(columns, self._more), 0), None
+        self.redraw()
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(self.size.height - 2, 1))
+
+    def action_choose(self) -> None:
+        if len(self.table):
+            self.post_message(self.Chosen(self, self.cursor))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and self._top <= (row := self._top + offset.y - self.table.headed) < len(
+            self.table
+        ):
+            self.action_move(row - self.cursor)
+            if event.chain > 1:
+                self.action_choose()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-1)
+
+    def on_resize(self) -> None:
+        self._fitted = None
+        self.redraw()
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.redraw()
+
+    def redraw(self) -> None:
+        if not (self.display and self.size.area):
+            return
+        if self._fitted is None:
+            optional = sorted(
+                (c for c in self.table.columns if c.rank and not c.elastic), key=lambda c: c.rank
+            )
+            self._skipped = max(min(self._skipped, len(optional) - 1), 0)
+            rest = tuple(column for column in self.table.columns if column not in optional[: self._skipped])
+            self._fitted = Table("", rest).fitted(self.size.width, GAP if self.size.width > CRAMPED else 1)
+            self._more = len(set(optional[self._skipped :]) - {column for column, _ in self._fitted})
+        rows, room = len(self.table), max(self.size.height - self.table.headed, 1)
+        self._top = max(min(self._top, self.cursor, rows - room), self.cursor - room + 1, 0)
+        place = f"row {self.cursor + 1:,} of {rows:,}" if rows > room else ""
+        more = f"{self._more} more →" if self._more and self.has_focus else ""
+        self.caption(
+            f"{self.page} {self.table.title}".strip(), " · ".join(filter(None, (self._footnote, place, more)))
+        )
+        heading = self.get_component_rich_style("sheet--heading", partial=True)
+        look, lines = (
+            self.look,
+            [self._line([(c.short or c.heading, heading) for c, _ in self._fitted])] * self.table.headed,
+        )
+        for row in range(self._top, min(self._top + room, rows)):
+            line = self._line(
+                [(column.cell(row), look.cell_style(column, row)) for column, _ in self._fitted]
+            )
+            if row == self.cursor and (self.has_focus or self._marks_row):
+                line = self.highlighted(line.adjust_cell_length(self.size.width), "sheet--cursor")
+            lines.append(line)
+        self.display_lines(lines)
+
+    def _line(self, cells: list[tuple[str, Style]]) -> Strip:
+        fitted = self._fitted or []
+        spare = self.size.width - sum(width for _, width in fitted)
+        widest = GAP if any(column.elastic for column, _ in fitted) else 2 * GAP
+        gap = " " * max(min(spare // max(len(fitted) - 1, 1), widest), 1)
+        line = Strip(
+            Segment(gap * bool(index) + column.padded(text, width), style)
+            for index, ((column, width), (text, style)) in enumerate(zip(fitted, cells, strict=True))
+        )
+        if len(line.text.rstrip()) > self.size.width:
+            return line.crop(0, self.size.width - 1) + Strip([Segment("…")])
+        return line
