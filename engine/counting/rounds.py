@@ -24,7 +24,7 @@ MARGIN = 1.25
 _MAX_REPLICAS = 128
 _MAX_GROWTH = 16.0
 _PILOT_GROWTH = 8.0
-_MAX_RETRIES = 3
+_MAX_RETRIES = 5
 """Of rounds that meet the target and fail a diagnostic."""
 _MAX_SPREAD = 1.0
 """Of the replicas' log Z. Past it their Zs are so skewed that Student's interval holds too seldom."""

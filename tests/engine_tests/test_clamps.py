@@ -97,14 +97,14 @@ def test_tables_and_sample_files_speak_0_and_1():
 
 
 def test_means_and_correlations_are_those_of_0_and_1():
-    from engine.comparison import Comparison, execute, plan_comparison
+    from engine.comparison import Comparison, Policy, execute, plan_comparison
     from engine.progress import Job
     from isingtui.reports.spins import pairs_table, spins_table
 
     values = {"spins": "01", "clamp": "sleep:0", "edge_correlations": True}
     request = Request.parse(written("a.csv", MOOD + " / mood,x,0.5"), values, ["exact"])
     model, comparison = request.build(), Comparison()
-    list(execute(plan_comparison(model, request), Job(1), comparison))
+    list(execute(plan_comparison(model, request, Policy()), Job(1), comparison))
     z = 2 + e**-1 + e**-0.5
     mood, x = (e**-1 + e**-0.5) / z, (1 + e**-0.5) / z
     _, clamps, fields, means = spins_table(model, comparison, ["exact"]).columns

@@ -108,7 +108,7 @@ def test_telescoping_refuses_too_many_steps():
 
 @pytest.mark.parametrize("method", COUNTERS)
 def test_a_hopeless_run_stops_early(method):
-    result = engine.solve(engine.generate("lattice", side=16, beta=0.3), method, epsilon=1e-5, max_work=1e11)
+    result = engine.solve(engine.generate("lattice", side=12, beta=0.3), method, epsilon=1e-5, max_work=1e11)
     assert not result.converged
     assert result.work < 1e9
 
@@ -116,9 +116,9 @@ def test_a_hopeless_run_stops_early(method):
 @pytest.mark.parametrize("method", COUNTERS)
 def test_whatever_a_starved_run_shows_holds(method):
     """Intervals, also those on the way, and bounds: from budgets for a first look, to nearly enough."""
-    model = engine.generate("lattice", side=6, periodic=True, beta=0.4, theta=0.05)
+    model = engine.generate("lattice", side=6, beta=0.3, theta=0.05)
     truth, held = engine.solve(model, "exact").log_z, []
-    for seed, max_work in enumerate(np.geomspace(1e6, 6e7, 60)):
+    for seed, max_work in enumerate(np.geomspace(3e5, 2e7, 60)):
         with suppress(engine.SizeError):
             result = engine.solve(model, method, max_work=max_work, seed=seed, workers=1)
             assert (result.log_z_interval is None) == (result.log_z_stderr is None)
@@ -151,7 +151,7 @@ def test_replicas_that_differ_widely_give_no_interval(monkeypatch):
 
 def test_telescoping_counts_the_lag_of_its_chains_as_error():
     """With no burn-in to speak of, and two samples a step, the way up and the way down disagree."""
-    model = engine.generate("curie-weiss", n=60, beta=1.3, theta=0.02)
+    model = engine.generate("curie-weiss", n=60, beta=4, theta=0.4)
     ledger = Ledger(model, Telescoping(), Job(1), Cost(1.0))
     ratios = _Ratios(ledger, 0, np.full(step_count(model), 2), 1)
     assert "too few replicas" in ratios.diagnose()
