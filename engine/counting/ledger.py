@@ -15,10 +15,10 @@ from engine.progress import Cost, Job
 from engine.result import Estimate, Result, Stage
 from engine.runtime.arrays import Floats
 from engine.runtime.streams import solver_stream
-from engine.sampling.dynamics import network_of, precision, spin_totals, update_seconds
 from engine.sampling.lanes import LANES
-from engine.sampling.meter import Meter
+from engine.sampling.meter import WorkMeter
 from engine.sampling.modes.search import ModeSearch
+from engine.sampling.network import network_of, precision, spin_totals, update_seconds
 
 DEFAULT_SECONDS = 50.0
 """The forecast time of the default budget."""
@@ -86,7 +86,7 @@ class Ledger:
         self.strength = float(strengths(model).max())
         self.budget = budget(model, settings)
         self.spent = 0.0
-        self.meter = Meter(job, "pilot", self.budget, settings.max_seconds)
+        self.meter = WorkMeter(job, "pilot", self.budget, settings.max_seconds)
         self.search = ModeSearch(model, self.network, solver_stream(settings), self.meter.pulse)
         self.stages: tuple[Stage, ...] = ()
         self.listened_to = job.on_progress is not None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.counting.annealing.population import Plan, anneal
+from engine.counting.annealing.population import AnnealingPlan, anneal
 from engine.counting.annealing.schedule import Profile, blind_schedule
 from engine.counting.ledger import OUT_OF_TIME, Ledger, budget, forecast
 from engine.counting.replicas import Answer, independent_samples, normal_quantile
@@ -23,11 +23,10 @@ from engine.result import Result, Stage
 from engine.runtime.arrays import Singles
 from engine.runtime.streams import solver_stream
 from engine.sampling.chains import Chains
-from engine.sampling.dynamics import Network
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import OutOfTimeError, Pulse
 from engine.sampling.modes.search import mean_field_bounds
-from engine.sampling.moves.cluster_flips import flips_of
+from engine.sampling.network import Network
 
 _MARGIN = 1.4
 _SURVEY_STAGES = 48
@@ -106,7 +105,7 @@ def _survey(ledger: Ledger) -> tuple[float, bool]:
     """log(2ⁿ Z(2) / Z(1)²), and whether it was measured well."""
     model = ledger.model
     half = blind_schedule(ledger.strength, _SURVEY_STAGES // 2)
-    plan = Plan(np.concatenate([half, np.linspace(1, 2, len(half))[1:]]), 1, flips_of([]), 1)
+    plan = AnnealingPlan(np.concatenate([half, np.linspace(1, 2, len(half))[1:]]), 1)
     allowed = min(ledger.remaining / 4, _SHOWN_SECONDS / ledger.update_seconds)
     if not (blocks := int(min(_SURVEY_BLOCKS, allowed / plan.work(model.n)))):
         return _tree_log_moment(model), False

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
+from engine.counting.annealing.population import LOG_RATIO, AnnealingPlan, anneal
 from engine.counting.naive import uniform_sums
 from engine.counting.replicas import independent_samples
 from engine.counting.settings import Counting
@@ -19,10 +19,9 @@ from engine.families import generate
 from engine.progress import Job
 from engine.runtime.arrays import Floats
 from engine.runtime.streams import solver_stream
-from engine.sampling.dynamics import Network, network_of
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
-from engine.sampling.moves.cluster_flips import flips_of
+from engine.sampling.network import Network, network_of
 
 _MAX_LOG = 650.0
 """Predictions stop growing here, so that they stay finite."""
@@ -99,7 +98,7 @@ def _annealed_variance(
     network: Network, schedule: Floats, rng: np.random.Generator, pulse: Pulse
 ) -> float | None:
     """Var log Z over independent populations, times their size."""
-    plan = Plan(schedule, _BLOCKS, flips_of([]), 1)
+    plan = AnnealingPlan(schedule, _BLOCKS)
     if (count := min(_POPULATIONS, int(_MAX_UPDATES / plan.work(network.n)))) < _POPULATIONS // 4:
         return None
     logs = [anneal(network, plan, rng, pulse).track[:, LOG_RATIO].sum() for _ in range(count)]

@@ -22,10 +22,11 @@ from engine.runtime.arrays import Floats, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.chains import Chains, blocks_in_slice
 from engine.sampling.diagnostics import Spread, spread_of
-from engine.sampling.dynamics import Network, local_field, sweep
 from engine.sampling.float32_math import Noise, tanh
 from engine.sampling.lanes import LANES, convert, load, store, total
 from engine.sampling.meter import OutOfTimeError, Pulse
+from engine.sampling.moves import glauber
+from engine.sampling.network import Network, local_field
 
 _SMALLEST = 1e-7
 """The resolution of a conditional probability in float32."""
@@ -160,7 +161,7 @@ def _steps(
     n, unused = len(state), np.empty(LANES)
     for step in range(first, last):
         i, done = divmod(step, each)
-        sweep(network, spins, noise, 1.0, i, unused)
+        glauber.step(glauber.GlauberSweep(i), network, spins, noise, 1.0, unused)
         if done >= burn_in:
             mean = convert(tanh(local_field(network, spins, i)), np.float64)
             store(sums, i, load(sums, i) + load(spins, i))

@@ -1,4 +1,4 @@
-"""Blocks of Glauber chains, advanced in slices."""
+"""Blocks of Markov chains, advanced in slices."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from engine.runtime.arrays import Floats, Singles
 from engine.runtime.compiled import kernel
-from engine.sampling.dynamics import Network, sweep
 from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
+from engine.sampling.moves import SWEEP, Move, step
+from engine.sampling.network import Network
 
 SLICE_SECONDS = 0.02
 CACHED_SITES = 2048
@@ -17,15 +18,30 @@ CACHED_SITES = 2048
 
 
 class Chains:
-    """`blocks` × 32 independent chains, from uniformly random states."""
+    """`blocks` × 32 independent chains, in each of which a sweep is one `move`.
 
-    def __init__(self, network: Network, blocks: int, rng: np.random.Generator, pulse: Pulse) -> None:
+    They start from `init`, which is broadcast to `[block, site, lane]`, or from uniformly random states.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        blocks: int,
+        rng: np.random.Generator,
+        pulse: Pulse,
+        move: Move = SWEEP,
+        init: Singles | None = None,
+    ) -> None:
         self.network = network
         self.pulse = pulse
+        self.move = move
         self.noise = new_noise(rng)
         self.spins = rows_of_lanes(blocks, network.n)
-        bits = np.unpackbits(np.frombuffer(rng.bytes(self.spins.size // 8), np.uint8)).view(np.int8)
-        self.spins.reshape(-1)[:] = bits + bits - 1
+        if init is None:
+            bits = np.unpackbits(np.frombuffer(rng.bytes(self.spins.size // 8), np.uint8)).view(np.int8)
+            self.spins.reshape(-1)[:] = bits + bits - 1
+        else:
+            self.spins[:] = init
 
     def advance(self, sweeps: int, t: float = 1.0) -> Floats:
         """Sweep at t, and return each chain's S after the last sweep, if there was one."""
@@ -35,12 +51,15 @@ class Chains:
         return last
 
     def exponents(self, temperatures: Floats) -> Iterator[Floats]:
-        """Sweep once at each t. Yields S after each sweep, as `[sweep, chain]`, a slice at a time."""
+        """Sweep once at each t of `temperatures[sweep]`, or of `temperatures[sweep, lane]`.
+
+        Yields S after each sweep, as `[sweep, chain]`, a slice at a time.
+        """
         length = self._slice_length()
         for first in range(0, len(temperatures), length):
-            part = np.array(temperatures[first : first + length])
+            part = np.array(temperatures[first : first + length], order="C")
             trace = np.empty((len(part), len(self.spins), LANES))
-            _trace(self.network, self.spins, self.noise, part, trace)
+            _trace(self.move, self.network, self.spins, self.noise, part, trace)
             self._report(len(part))
             yield trace.reshape(len(part), -1)
 
@@ -59,12 +78,13 @@ class Chains:
         states, exponents = rows_of_lanes(length, blocks, n), np.empty((length, blocks, LANES))
         for first in range(0, count, length):
             size = min(length, count - first)
-            _record(self.network, self.spins, self.noise, every, states[:size], exponents)
+            _record(self.move, self.network, self.spins, self.noise, every, states[:size], exponents)
             self._report(size * every)
             yield states[:size], exponents[:size]
 
     def _slice_length(self) -> int:
-        return max(1, blocks_in_slice(self.network) // len(self.spins))
+        n = self.network.n
+        return max(1, blocks_in_slice(self.network) * n // (self.move.work(n) * len(self.spins)))
 
     def _report(self, sweeps: int) -> None:
         self.pulse(sweeps * self.spins.size)
@@ -76,20 +96,25 @@ def blocks_in_slice(network: Network) -> int:
 
 
 @kernel
-def _trace(network: Network, spins: Singles, noise: Noise, temperatures: Floats, trace: Floats) -> None:
+def _trace(
+    move: Move, network: Network, spins: Singles, noise: Noise, temperatures: Floats, trace: Floats
+) -> None:
     for block in range(len(spins)):
         for k in range(len(temperatures)):
-            sweep(network, spins[block], noise, temperatures[k], 0, trace[k, block])
+            if temperatures.ndim == 1:
+                step(move, network, spins[block], noise, temperatures[k], trace[k, block])
+            else:
+                step(move, network, spins[block], noise, load(temperatures, k), trace[k, block])
 
 
 @kernel
 def _record(
-    network: Network, spins: Singles, noise: Noise, every: int, states: Singles, exponents: Floats
+    move: Move, network: Network, spins: Singles, noise: Noise, every: int, states: Singles, exponents: Floats
 ) -> None:
     blocks, n, _ = spins.shape
     for block in range(blocks):
         for draw in range(len(states)):
             for _ in range(every):
-                sweep(network, spins[block], noise, 1.0, 0, exponents[draw, block])
+                step(move, network, spins[block], noise, 1.0, exponents[draw, block])
             for i in range(n):
                 store(states, (draw * blocks + block) * n + i, load(spins, block * n + i))

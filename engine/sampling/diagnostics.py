@@ -10,7 +10,7 @@ MAX_R_HAT = 1.1
 STUCK_R_HAT = 1.5
 
 
-class Mixing(NamedTuple):
+class ChainDiagnostics(NamedTuple):
     """The worst figures over the quantities that were watched."""
 
     r_hat: float
@@ -42,7 +42,7 @@ class Spread(NamedTuple):
         between = self.between + other.between + step**2 * (self.series * other.series / series)
         return Spread(series, self.mean + step * (other.series / series), between, self.within + other.within)
 
-    def mixing(self, draws: int) -> Mixing:
+    def mixing(self, draws: int) -> ChainDiagnostics:
         """R-hat² = (draws − 1) / draws + B / W, with B the variance between series and W that within them.
 
         W gets the variance that one stuck series would bring. A spin that leaves its usual value once, and
@@ -53,7 +53,9 @@ class Spread(NamedTuple):
         worst = float((between / within).max())
         r_hat_squared = (draws - 1) / draws + worst
         inefficiency = max(1.0, draws * worst / r_hat_squared)
-        return Mixing(max(1.0, r_hat_squared) ** 0.5, self.series * draws / inefficiency, inefficiency)
+        return ChainDiagnostics(
+            max(1.0, r_hat_squared) ** 0.5, self.series * draws / inefficiency, inefficiency
+        )
 
 
 def spread_of(means: Floats | Singles, variances: Floats | None = None) -> Spread:

@@ -9,9 +9,9 @@ import numpy as np
 from engine.runtime.arrays import Singles
 from engine.sampling.burn_in import MIN_SWEEPS, BurnIn, Observer
 from engine.sampling.chains import Chains
-from engine.sampling.diagnostics import Mixing, Spread
+from engine.sampling.diagnostics import ChainDiagnostics, Spread
 from engine.sampling.lanes import LANES
-from engine.sampling.meter import Meter, Pulse
+from engine.sampling.meter import Pulse, WorkMeter
 from engine.sampling.modes.metastability import LEAST_WINDOW, WINDOWS, Reference, stuck_spins
 from engine.sampling.modes.search import ModeSearch
 
@@ -28,7 +28,11 @@ class Ensemble:
     """The chains of `burn_in`. Task k draws from `stream(k)`."""
 
     def __init__(
-        self, search: ModeSearch, burn_in: BurnIn, stream: Callable[[int], np.random.Generator], meter: Meter
+        self,
+        search: ModeSearch,
+        burn_in: BurnIn,
+        stream: Callable[[int], np.random.Generator],
+        meter: WorkMeter,
     ) -> None:
         self._search = search
         self._burn_in = burn_in
@@ -38,7 +42,7 @@ class Ensemble:
         self._final_samples: list[Singles] = []
 
     @property
-    def mixing(self) -> Mixing | None:
+    def mixing(self) -> ChainDiagnostics | None:
         return self._spread and self._spread.mixing(self._burn_in.draws)
 
     def map(self, task: Callable[[int, Run, Pulse], Answer]) -> Iterator[Answer]:
@@ -80,8 +84,7 @@ class Ensemble:
         search, blocks, typical = self._search, self._final_samples, self._final_samples[0]
         network, window = search.network, max(LEAST_WINDOW, self._burn_in.sweeps // WINDOWS)
         while len(blocks) < _KEPT_BLOCKS:  # Few chains are made to give as many states as the usual number.
-            chains = Chains(network, 1, search.rng, search.pulse)
-            chains.spins[0] = blocks[-1]
+            chains = Chains(network, 1, search.rng, search.pulse, init=blocks[-1])
             chains.advance(window)
             blocks.append(chains.spins[0])
         reference = Reference(np.hstack(blocks), spread.mean[: network.n])

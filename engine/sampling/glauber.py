@@ -10,12 +10,12 @@ from engine.result import Result
 from engine.runtime.arrays import Singles
 from engine.runtime.streams import solver_stream
 from engine.sampling.burn_in import BurnIn, burn_in_for
-from engine.sampling.dynamics import Network, network_of, update_seconds
 from engine.sampling.ensemble import Ensemble, Run
 from engine.sampling.lanes import LANES
-from engine.sampling.meter import Meter, Pulse
+from engine.sampling.meter import Pulse, WorkMeter
 from engine.sampling.modes.search import ModeSearch
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
+from engine.sampling.network import Network, network_of, update_seconds
 from engine.sampling.settings import Glauber
 
 _WANTED_REPLICAS = 64
@@ -64,7 +64,7 @@ def solve(model: IsingModel, settings: Glauber, job: Job) -> Result:
 def ensemble_for(
     model: IsingModel, network: Network, burn_in: BurnIn, settings: Glauber, job: Job
 ) -> Ensemble:
-    meter = Meter(job, "sampling", burn_in.blocks * LANES * model.n * burn_in.sweeps)
+    meter = WorkMeter(job, "sampling", burn_in.blocks * LANES * model.n * burn_in.sweeps)
     search = ModeSearch(model, network, solver_stream(settings), meter.pulse)
     return Ensemble(search, burn_in, partial(solver_stream, settings), meter)
 

@@ -9,7 +9,7 @@ from engine.model.clamping import reduce
 from engine.runtime.arrays import Floats, Spins
 from engine.runtime.streams import solver_stream
 from engine.sampling.chains import Chains
-from engine.sampling.dynamics import network_of
+from engine.sampling.network import network_of
 from engine.settings import SeededSettings
 
 

@@ -21,7 +21,7 @@ class OutOfTimeError(Exception):
     """The time that the caller allowed has passed."""
 
 
-class Meter:
+class WorkMeter:
     """Gathers the pulses of all tasks, so that the listener hears from a long task before it ends."""
 
     def __init__(self, job: Job, stage: str, expected: float, max_seconds: float | None = None) -> None:

@@ -14,10 +14,10 @@ from engine.model.edges import Edges
 from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import inline, kernel
 from engine.sampling.chains import blocks_in_slice
-from engine.sampling.dynamics import Network, local_field
 from engine.sampling.float32_math import tanh
 from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
+from engine.sampling.network import Network, local_field
 from engine.settings import MethodSettings
 
 ROUNDING = 1e-6

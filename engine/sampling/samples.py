@@ -14,11 +14,11 @@ from engine.progress import Job, Listener
 from engine.runtime.arrays import Spins
 from engine.runtime.blas import single_threaded
 from engine.sampling.burn_in import burn_in_for
-from engine.sampling.dynamics import network_of
 from engine.sampling.ensemble import Run
 from engine.sampling.glauber import ensemble_for, notes_on
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
+from engine.sampling.network import network_of
 from engine.sampling.settings import Glauber, Sampling
 
 MAX_VALUES = 4e9

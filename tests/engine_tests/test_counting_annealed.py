@@ -6,16 +6,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import engine
 from benchmarks import traps
-from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
+from engine.counting.annealing.population import LOG_RATIO, AnnealingPlan, anneal
 from engine.counting.annealing.schedule import Profile
-from engine.sampling.dynamics import network_of
-from engine.sampling.float32_math import new_noise
-from engine.sampling.lanes import LANES, rows_of_lanes
-from engine.sampling.moves.cluster_flips import Cluster, flip_clusters, flips_of
+from engine.sampling.moves.cluster_flips import Cluster, flips_of
+from engine.sampling.network import network_of
 from tests.truth import brute_force, model_of, public_file, random_model
 
 CRITICAL = 0.4406867935097715
@@ -59,12 +56,12 @@ def test_a_star_with_many_leaves():
     assert_right(engine.solve(star, "annealed", epsilon=0.5), 2410.266639537392)
 
 
-@pytest.mark.parametrize(("flip_every", "late"), [(1, False), (1000, True)])
-def test_a_mode_that_enters_late_is_noticed(flip_every, late):
+@pytest.mark.parametrize(("jump_every", "late"), [(1, False), (1000, True)])
+def test_a_mode_that_enters_late_is_noticed(jump_every, late):
     """With flips at the last stage alone, the mode is in the final states and not in the weights."""
     model, log_z, _ = traps.clique(theta=13.2)
     clique = Cluster(np.arange(16, dtype=np.uint32), np.arange(16, model.n, dtype=np.uint32))
-    plan = Plan(np.linspace(0, 1, 160), 2, flips_of([clique]), flip_every)
+    plan = AnnealingPlan(np.linspace(0, 1, 160), 2, flips_of([clique]), jump_every)
     profile, logs = Profile(plan), []
     for seed in range(32):
         track = anneal(network_of(model), plan, np.random.default_rng(seed), lambda _: None).track
@@ -138,25 +135,3 @@ def test_log_z_does_not_depend_on_what_else_is_asked():
     model = engine.generate("gaussian", beta=2)
     asked = {}, {"edge_correlations": True}, {"correlations": True}
     assert len({engine.solve(model, "annealed", **extra).log_z for extra in asked}) == 1
-
-
-@pytest.mark.parametrize("bias", [0.0, -0.2])
-def test_cluster_flips_keep_the_distribution_and_track_the_exponent(bias):
-    model, rng = random_model(4, 5, strength=0.8, field=0.5), np.random.default_rng(0)
-    truth = brute_force(engine.IsingModel(0.7 * model.couplings, 0.7 * model.fields + bias))
-    network, noise = network_of(model), new_noise(rng)
-    network.bias[:] = bias
-    parts = ([0, 1], [2, 4]), ([3], [4, 0, 1]), ([0, 1, 2, 3, 4], [])
-    flips = flips_of([Cluster(*(np.array(spins, np.uint32) for spins in part)) for part in parts])
-    before = rng.choice(32, (2000, LANES), p=truth.probabilities)
-    spins, gains = rows_of_lanes(2000, 5), np.empty((2000, LANES))
-    spins[:] = truth.states[before].mT
-    for block, gain in zip(spins, gains, strict=True):
-        flip_clusters(network, flips, block, noise, 0.7, rows_of_lanes(5), gain)
-    after = (spins.mT > 0) @ (1 << np.arange(5))[::-1]
-    assert (after != before).mean() > 0.2
-    assert stats.chisquare(np.bincount(after.ravel()), truth.probabilities * after.size).pvalue > 0.001
-    change = 0.7 * gains + bias * (truth.states[after] - truth.states[before]).sum(axis=-1)
-    np.testing.assert_allclose(
-        change, np.log(truth.probabilities[after] / truth.probabilities[before]), atol=1e-5
-    )

@@ -10,11 +10,11 @@ from benchmarks import traps
 from benchmarks.calibration import verdict
 from engine.counting.annealing import audit
 from engine.counting.annealing.competing_modes import Modes
-from engine.counting.annealing.population import LOG_RATIO, Plan, anneal
+from engine.counting.annealing.population import LOG_RATIO, AnnealingPlan, anneal
 from engine.counting.annealing.regions import Basin
-from engine.sampling.dynamics import network_of
 from engine.sampling.modes.linkage import linked_states
 from engine.sampling.moves.cluster_flips import flips_of
+from engine.sampling.network import network_of
 from tests.truth import brute_force, random_model
 
 NAMED = {
@@ -107,7 +107,7 @@ def test_the_strongest_bonds_give_the_hidden_state_in_any_gauge():
 
 def test_an_anchored_population_is_unbiased():
     model, rng = random_model(3, 8, strength=0.7), np.random.default_rng(0)
-    plan = Plan(np.linspace(0, 1, 12), 2, flips_of([]), 1, rng.normal(size=8))
+    plan = AnnealingPlan(np.linspace(0, 1, 12), 2, anchor=rng.normal(size=8))
     tracks = [anneal(network_of(model), plan, rng, lambda _: None).track for _ in range(400)]
     ratios = np.exp([plan.log_z_start(8) + t[1:, LOG_RATIO].sum() for t in tracks] - brute_force(model).log_z)
     assert abs(ratios.mean() - 1) < 4 * ratios.std() / 20 < 0.15

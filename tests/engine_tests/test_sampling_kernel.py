@@ -7,8 +7,8 @@ from scipy import stats
 from engine.runtime.compiled import kernel
 from engine.sampling import float32_math as singles
 from engine.sampling.chains import Chains
-from engine.sampling.dynamics import network_of
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store
+from engine.sampling.network import network_of
 from tests.truth import model_of, random_model
 
 

@@ -14,7 +14,7 @@ from engine.counting.annealing.schedule import (
     ordering_strengths,
     squared_length,
 )
-from engine.counting.annealing.stratum import POPULATION_SITES, Outcome, Stratum, blind_stratum
+from engine.counting.annealing.stratum import POPULATION_SITES, PopulationSummary, Stratum, blind_stratum
 from engine.counting.ledger import Ledger, budget, forecast, strengths
 from engine.counting.replicas import REPLICAS, independent_samples, log_mean
 from engine.counting.rounds import PILOT_REPLICAS, Round, estimate
@@ -25,6 +25,7 @@ from engine.result import Result, Stage
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
+from engine.sampling.moves.cluster_flips import Flips
 
 _MEANS_STATES = 2**14
 _MEANS_SECONDS = 0.02
@@ -34,7 +35,7 @@ _MEANS_SECONDS = 0.02
 class _Replica(NamedTuple):
     """One population for each stratum."""
 
-    outcomes: list[Outcome]
+    outcomes: list[PopulationSummary]
     log_z: float
     moments: Moments
 
@@ -84,7 +85,7 @@ class Annealed(Round[_Replica]):
     def run(self, rng: np.random.Generator, pulse: Pulse) -> _Replica:
         network, edges = self._ledger.network, self._ledger.model.edges
         moments, log_z = no_moments(edges, self._ledger.settings), -math.inf
-        outcomes: list[Outcome] = []
+        outcomes: list[PopulationSummary] = []
         for stratum in self._strata:
             outcome, population = stratum.run(rng, pulse)
             log_z = float(np.logaddexp(log_z, outcome.log_z))
@@ -162,7 +163,7 @@ class Annealed(Round[_Replica]):
             "population_size": heaviest.plan.blocks * LANES,
             "stages": len(heaviest.plan.schedule) - 1,
             "families": heaviest.lineages,
-            "clusters": len(heaviest.plan.flips.bounds) // 2,
+            "clusters": len(flips.bounds) // 2 if isinstance(flips := heaviest.plan.jump, Flips) else 0,
             "strata": len(self._strata),
         }
         unseen = 1 / (count * heaviest.plan.blocks * LANES) + 2 * self._audit.lacking

@@ -29,7 +29,7 @@ _MAX_ERROR = 2.0
 unlikely to be e² times too high."""
 
 
-class Part(NamedTuple):
+class Portion(NamedTuple):
     """A stratum of the next round."""
 
     source: Stratum
@@ -43,7 +43,7 @@ class Audit:
     """Weighs each stratum's suspects, and splits off those that its populations lack."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[Portion] = []
         self.lacking = 0.0
         """The share of Z that is known to be left out."""
         self.unweighed = False
@@ -57,7 +57,7 @@ class Audit:
         self._log_z, self._room = log_z, MAX_STRATA - len(strata)
         self._work = _AUDIT_SHARE * sum(stratum.work * len(stratum.log_zs) for stratum in strata)
         for stratum in strata:
-            rest = Part(stratum, stratum.region, self._share(stratum.log_zs))
+            rest = Portion(stratum, stratum.region, self._share(stratum.log_zs))
             for suspect in self._worth_weighing(rest, self._work / (3 * len(strata))):
                 if rest.region.holds(suspect.point):
                     rest = self._split_if_lacking(rest, suspect)
@@ -66,7 +66,7 @@ class Audit:
         self.lacking += lost
         self.unweighed |= lost > 2 * self._negligible
 
-    def _worth_weighing(self, part: Part, work: float) -> list[Suspect]:
+    def _worth_weighing(self, part: Portion, work: float) -> list[Suspect]:
         """While a stratum fails its diagnostics, more work may yet bring in any mode that rises early."""
         ledger, stratum = self._ledger, part.source
         outweighed = stratum.modes.bound(ledger.network) > log_mean(stratum.whole_log_zs) + 1
@@ -84,7 +84,7 @@ class Audit:
         self.unweighed |= any(s.share == 0 and s.log_odds > least + 1 for s in likely[_LIKELY:])
         return likely[:_LIKELY] + unlikely[:_UNLIKELY]
 
-    def _split_if_lacking(self, rest: Part, suspect: Suspect) -> Part:
+    def _split_if_lacking(self, rest: Portion, suspect: Suspect) -> Portion:
         """The rest of a stratum, less the suspect's basin if it weighs more than the populations give it."""
         ledger, stratum, states = self._ledger, rest.source, rest.source.final_samples
         bar = self._log_z + math.log(self._negligible + suspect.share * self._share(stratum.whole_log_zs))
@@ -102,9 +102,9 @@ class Audit:
             self.unweighed = True
             return rest
         within, without = rest.region.split(fitted(weight.basin, weight.stratum.final_samples, states))
-        self.parts.append(Part(weight.stratum, within, own))
+        self.parts.append(Portion(weight.stratum, within, own))
         self._room -= 1
-        return Part(stratum, without, max(rest.share - held, rest.share / 100))
+        return Portion(stratum, without, max(rest.share - held, rest.share / 100))
 
     def _lost(self, visitor: Stratum, owner: Stratum) -> float:
         """The share of Z that one stratum's populations find in another's region, and that its own do not.

@@ -16,33 +16,38 @@ import numpy as np
 from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import inline, kernel, summing_kernel
 from engine.runtime.elementary import exp
+from engine.sampling import moves
 from engine.sampling.chains import blocks_in_slice
-from engine.sampling.dynamics import Network, sweep
 from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
 from engine.sampling.meter import Pulse
-from engine.sampling.moves.cluster_flips import Flips, flip_clusters
+from engine.sampling.moves import SWEEP, Move
+from engine.sampling.moves.cluster_flips import NO_FLIPS
+from engine.sampling.network import Network
 
 RESAMPLE_BELOW = 0.7
 """The effective size, as a share of the population, under which it is resampled."""
 
-LOG_RATIO, MEAN, VARIANCE, JUMP, FLIP_JUMP, FLIP_DRIFT = COLUMNS = range(6)
+LOG_RATIO, MEAN, VARIANCE, CHANGE, JUMP_CHANGE, JUMP_DRIFT = COLUMNS = range(6)
 """A track's columns: a stage's estimate; S's mean and variance; half its mean squared change, in all the
-stage's moves and in its cluster flips alone; and its mean change in those flips."""
+stage's moves and in its jumps alone; and its mean change in those jumps."""
 _COPIED_SITES = 16
 """Resampling copies this many sites of every member before it moves on, so that they stay in the cache."""
 
 
-class Plan(NamedTuple):
+class AnnealingPlan(NamedTuple):
     """Stage 0 draws independent spins, and each later stage ends at its `schedule` value."""
 
     schedule: Floats
     blocks: int
-    flips: Flips
-    flip_every: int
-    """The clusters are tried at every this many stages, counted back from the last."""
+    jump: Move = NO_FLIPS
+    """A move across barriers, which is watched for drift."""
+    jump_every: int = 1
+    """It is made at every this many stages, counted back from the last."""
     anchor: Floats = np.zeros(0)
     """The fields h, or none."""
+    move: Move = SWEEP
+    """Made at every stage."""
 
     def log_z_start(self, n: int) -> float:
         """log Z(0)."""
@@ -50,7 +55,11 @@ class Plan(NamedTuple):
 
     def work(self, n: int) -> int:
         stages = len(self.schedule)
-        return self.blocks * LANES * (n * stages + self.flips.work * -(-stages // self.flip_every))
+        return (
+            self.blocks
+            * LANES
+            * (self.move.work(n) * stages + self.jump.work(n) * -(-stages // self.jump_every))
+        )
 
 
 class Population(NamedTuple):
@@ -76,7 +85,7 @@ class Population(NamedTuple):
         return np.asarray(self.spins[blocks, :, lanes].T)
 
 
-def anneal(network: Network, plan: Plan, rng: np.random.Generator, pulse: Pulse) -> Population:
+def anneal(network: Network, plan: AnnealingPlan, rng: np.random.Generator, pulse: Pulse) -> Population:
     size, stages = plan.blocks * LANES, len(plan.schedule)
     population = Population(
         spins=rows_of_lanes(plan.blocks, network.n),
@@ -89,12 +98,11 @@ def anneal(network: Network, plan: Plan, rng: np.random.Generator, pulse: Pulse)
     )
     network = network._replace(bias=np.zeros_like(network.bias))  # which changes with t
     noise, offsets = new_noise(rng), rng.random(stages)
-    saved = rows_of_lanes(network.n if plan.flips.work else 0)
     steps, work = stages * plan.blocks, plan.work(network.n)
     length = max(1, blocks_in_slice(network) * steps * LANES * network.n // work)
     for first in range(0, steps, length):
         last = min(first + length, steps)
-        _advance(network, plan, population, noise, offsets, saved, first, last)
+        _advance(network, plan, population, noise, offsets, first, last)
         pulse(work * (last - first) / steps)
     return population
 
@@ -102,11 +110,10 @@ def anneal(network: Network, plan: Plan, rng: np.random.Generator, pulse: Pulse)
 @kernel
 def _advance(
     network: Network,
-    plan: Plan,
+    plan: AnnealingPlan,
     population: Population,
     noise: Noise,
     offsets: Floats,
-    saved: Singles,
     first: int,
     last: int,
 ) -> None:
@@ -123,19 +130,20 @@ def _advance(
             for i in range(len(plan.anchor)):
                 network.bias[i] = (1 - t) * plan.anchor[i]
         spins, exponents = population.spins[block], population.exponents[block * LANES :]
-        sweep(network, spins, noise, t, 0, exponents)
-        anchored = _overlap(plan.anchor, spins)
-        store(exponents, 0, load(exponents, 0) - anchored)
-        if (len(plan.schedule) - 1 - stage) % plan.flip_every == 0:
-            flip_clusters(network, plan.flips, spins, noise, t, saved, gains)
-            store(gains, 0, load(gains, 0) + anchored - _overlap(plan.anchor, spins))
+        moves.step(plan.move, network, spins, noise, t, exponents)
+        before = load(exponents, 0) - _overlap(plan.anchor, spins)
+        if (len(plan.schedule) - 1 - stage) % plan.jump_every:
+            store(exponents, 0, before)
+        else:
+            moves.step(plan.jump, network, spins, noise, t, exponents)
+            store(exponents, 0, load(exponents, 0) - _overlap(plan.anchor, spins))
+            store(gains, 0, load(exponents, 0) - before)
             for lane in range(LANES):
                 share = population.weights[block * LANES + lane] / len(population.weights)
-                exponents[lane] += gains[lane]
-                row[FLIP_JUMP] += share * gains[lane] ** 2 / 2
-                row[FLIP_DRIFT] += share * gains[lane]
+                row[JUMP_CHANGE] += share * gains[lane] ** 2 / 2
+                row[JUMP_DRIFT] += share * gains[lane]
         if block == plan.blocks - 1:
-            row[MEAN], row[VARIANCE], row[JUMP] = _observe(population)
+            row[MEAN], row[VARIANCE], row[CHANGE] = _observe(population)
 
 
 @inline

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.counting.annealing.population import (
+    CHANGE,
     COLUMNS,
-    FLIP_DRIFT,
-    FLIP_JUMP,
-    JUMP,
+    JUMP_CHANGE,
+    JUMP_DRIFT,
     LOG_RATIO,
     MEAN,
     VARIANCE,
-    Plan,
+    AnnealingPlan,
 )
 from engine.counting.ledger import exponent_bound, strengths
 from engine.model import IsingModel
 from engine.result import Stage
 from engine.runtime.arrays import Floats
-from engine.sampling.dynamics import spin_totals
+from engine.sampling.network import spin_totals
 
 MAX_DIVERGENCE = 2.0
 """The largest divergence between neighbouring stages that weights can be trusted to bridge."""
@@ -59,22 +59,22 @@ def blind_schedule(strength: float, stages: int) -> Floats:
     return np.asarray(schedule / schedule[-1])
 
 
-def with_approach(schedule: Floats, swing: float, flip_every: int) -> Floats:
+def with_approach(schedule: Floats, swing: float, jump_every: int) -> Floats:
     """Add stages before t = 1, so that a mode whose log odds grow as t·swing gains one nat between flips.
 
     Until the populations hold such a mode, their variance gives no hint that it needs stages.
     """
     if not swing:
         return schedule
-    return np.union1d(schedule, 1 - np.arange(_APPROACH_NATS * flip_every) / (swing * flip_every))
+    return np.union1d(schedule, 1 - np.arange(_APPROACH_NATS * jump_every) / (swing * jump_every))
 
 
 class Profile:
     """The mean and variance of S along a schedule, pooled over populations."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: AnnealingPlan) -> None:
         self.schedule = schedule = plan.schedule
-        self._flipping = np.arange(len(schedule))[: 0 : -plan.flip_every][::-1]
+        self._flipping = np.arange(len(schedule))[: 0 : -plan.jump_every][::-1]
         self._steps = np.diff(schedule)
         self._count = 0
         self._mean = np.zeros((len(schedule), len(COLUMNS)))
@@ -84,7 +84,7 @@ class Profile:
     def add(self, track: Floats) -> None:
         vars(self).pop("_both_divergences", None)
         self._count += 1
-        self._drifts.append(track[self._flipping, FLIP_DRIFT])
+        self._drifts.append(track[self._flipping, JUMP_DRIFT])
         change = track - self._mean
         self._mean += change / self._count
         self._scatter += change[:, MEAN] ** 2 * (1 - 1 / self._count)
@@ -127,14 +127,14 @@ class Profile:
     def flips_share(self) -> float:
         """The mean share of S's movement that cluster flips cause, over the stages that try them."""
         tried = self._mean[self._flipping]
-        return float(np.minimum(1, tried[:, FLIP_JUMP] / (tried[:, JUMP] + 1e-200)).mean())
+        return float(np.minimum(1, tried[:, JUMP_CHANGE] / (tried[:, CHANGE] + 1e-200)).mean())
 
     def placed(self, stages: int, strength: float, hold: float) -> Floats:
         """A schedule whose stages add equally to the variance, counting how slowly the moves change S.
 
         Spins freeze from t = 1 / `strength` on, and an anchor lets go of them by t = 1 − 1 / `hold`.
         """
-        variance, jump = self._variance()[1:], self._mean[1:, JUMP]
+        variance, jump = self._variance()[1:], self._mean[1:, CHANGE]
         # With ρ = 1 − jump / variance the correlation across a move, a sample takes (1 + ρ) / (1 − ρ) moves.
         # That misses the slow tail of the correlations, which grows with it, so it is squared below.
         inefficiency = np.clip(
@@ -155,7 +155,7 @@ class Profile:
         Those steps count as one, since only the stages that flip can follow it.
         """
         ends = np.concatenate([[0], self._flipping])
-        slopes = np.abs(self._mean[self._flipping, FLIP_DRIFT]) / (np.diff(self.schedule[ends]) + 1e-200)
+        slopes = np.abs(self._mean[self._flipping, JUMP_DRIFT]) / (np.diff(self.schedule[ends]) + 1e-200)
         return np.repeat(slopes * np.diff(ends) ** 2, np.diff(ends))
 
     @cached_property

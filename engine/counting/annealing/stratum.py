@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.counting.annealing.competing_modes import Modes, compared
-from engine.counting.annealing.population import LOG_RATIO, Plan, Population, anneal
+from engine.counting.annealing.population import LOG_RATIO, AnnealingPlan, Population, anneal
 from engine.counting.annealing.regions import Region
 from engine.counting.annealing.schedule import Profile, with_approach
 from engine.counting.ledger import Ledger
@@ -17,7 +17,6 @@ from engine.counting.replicas import REPLICAS
 from engine.runtime.arrays import Floats, Singles
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
-from engine.sampling.moves.cluster_flips import flips_of
 
 MIN_LINEAGES = 10.0
 POPULATION_SITES = 2**19
@@ -45,7 +44,7 @@ _SLOW = 12.0
 """Sweeps for each independent sample, from which they count as slow."""
 
 
-class Outcome(NamedTuple):
+class PopulationSummary(NamedTuple):
     """What is kept of one population."""
 
     log_z: float
@@ -60,7 +59,12 @@ class Outcome(NamedTuple):
 
 class Stratum:
     def __init__(
-        self, ledger: Ledger, region: Region, plan: Plan, needs_flips: bool = False, blind: bool = False
+        self,
+        ledger: Ledger,
+        region: Region,
+        plan: AnnealingPlan,
+        needs_flips: bool = False,
+        blind: bool = False,
     ) -> None:
         self.region = region
         self.plan = plan
@@ -82,7 +86,7 @@ class Stratum:
     def lineages(self) -> float:
         return statistics.median(self._lineages)
 
-    def run(self, rng: np.random.Generator, pulse: Pulse) -> tuple[Outcome, Population]:
+    def run(self, rng: np.random.Generator, pulse: Pulse) -> tuple[PopulationSummary, Population]:
         """One population, whose weights end as zero outside the region. Several threads call this at once."""
         population = anneal(self._ledger.network, self.plan, rng, pulse)
         log_z = whole = self.plan.log_z_start(self._ledger.model.n) + float(
@@ -96,9 +100,9 @@ class Stratum:
             log_z += math.log(max(share, _NOTHING))
             if self.region.inside:  # An anchor must keep the population in its basin.
                 lineages = population.effective_lineages() if share > _NOTHING else 1.0
-        return Outcome(log_z, whole, population.track, lineages, drawn), population
+        return PopulationSummary(log_z, whole, population.track, lineages, drawn), population
 
-    def take(self, outcome: Outcome) -> float:
+    def take(self, outcome: PopulationSummary) -> float:
         """Learn from a population, and return its log Z. A blind plan's is bridged across coarse steps."""
         self.profile.add(outcome.track)
         self._lineages.append(outcome.lineages)
@@ -116,15 +120,17 @@ class Stratum:
         n, length = self._ledger.model.n, self.profile.length()
         needs_flips = self.needs_flips or self._calls_for_flips(modes)
         flips = modes.flips(room=_FLIP_SWEEPS * n)
-        flip_every = max(1, math.ceil(flips.work / (_FLIP_SHARES[needs_flips] * n)))
-        sweeps = work / (LANES * (n + flips.work / flip_every))
+        jump_every = max(1, math.ceil(flips.work(n) / (_FLIP_SHARES[needs_flips] * n)))
+        sweeps = work / (LANES * (n + flips.work(n) / jump_every))
         anchor = self._anchor(region, modes.best)
         hold = float(np.abs(anchor).max(initial=0))
         fewest = 2 + 2 * length + 2 * math.log1p(hold)
         blocks = 2 * (sweeps / (2 * fewest)) ** (1 - _STAGE_POWERS[needs_flips])
         blocks = max(1, int(min(blocks, POPULATION_SITES // n, _MAX_BLOCKS)))
         schedule = self.profile.placed(int(max(fewest, sweeps / blocks - 1)), self._ledger.strength, hold)
-        plan = Plan(with_approach(schedule, modes.swing, flip_every), blocks, flips, flip_every, anchor)
+        plan = AnnealingPlan(
+            with_approach(schedule, modes.swing, jump_every), blocks, flips, jump_every, anchor
+        )
         return Stratum(self._ledger, region, plan, needs_flips)
 
     def lineage_variance(self) -> float:
@@ -192,11 +198,12 @@ class Stratum:
         """Whether a transition is foreseen, or a placed schedule did badly in a way that flips can mend."""
         if modes.swing or self.blind:
             return modes.swing > 0
-        helpful = self.profile.flips_share() > _HELPFUL * self.plan.flips.work / self._ledger.model.n
-        slow = self.unit_cost() / self._ledger.model.n > _SLOW * self.profile.length() ** 2
+        n = self._ledger.model.n
+        helpful = self.profile.flips_share() > _HELPFUL * self.plan.jump.work(n) / n
+        slow = self.unit_cost() / n > _SLOW * self.profile.length() ** 2
         return (slow and helpful) or self.profile.abrupt() or self.profile.drifts()
 
 
 def blind_stratum(ledger: Ledger, region: Region, schedule: Floats, blocks: int, anchor: Floats) -> Stratum:
     """One whose schedule knows only the size of the couplings."""
-    return Stratum(ledger, region, Plan(schedule, blocks, flips_of([]), 1, anchor), blind=True)
+    return Stratum(ledger, region, AnnealingPlan(schedule, blocks, anchor=anchor), blind=True)

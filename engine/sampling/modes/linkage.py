@@ -5,8 +5,8 @@ import numpy as np
 from engine.model import IsingModel
 from engine.runtime.arrays import Floats, Indices, Integers, Singles
 from engine.runtime.compiled import inline, kernel
-from engine.sampling.dynamics import spin_totals
 from engine.sampling.lanes import LANES, rows_of_lanes
+from engine.sampling.network import spin_totals
 
 
 def linked_states(model: IsingModel, rng: np.random.Generator) -> Singles:

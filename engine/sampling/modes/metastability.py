@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from engine.runtime.arrays import Floats, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.chains import blocks_in_slice
-from engine.sampling.dynamics import Network, sweep
 from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, convert, load, rows_of_lanes, store, total, where
 from engine.sampling.meter import Pulse
 from engine.sampling.modes.search import local_fields
+from engine.sampling.moves import glauber
+from engine.sampling.network import Network
 
 WINDOWS = 32
 """A spin that mixes stays on its rarer side for a window about half the time, and for all of them never."""
@@ -96,7 +97,7 @@ def _follow(
     unused = np.empty(LANES)
     for _ in range(windows):
         for step in range(window):
-            sweep(network, spins, noise, 1.0, 0, unused)
+            glauber.step(glauber.GlauberSweep(0), network, spins, noise, 1.0, unused)
             for i in range(len(spins)):
                 store(means, i, load(means, i) * min(step, 1) + load(spins, i) * (1 / window))
         left = convert(0, np.float32)

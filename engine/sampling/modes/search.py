@@ -17,11 +17,11 @@ from engine.model import IsingModel
 from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.chains import Chains, blocks_in_slice
-from engine.sampling.dynamics import Network, local_field, spin_totals
 from engine.sampling.float32_math import tanh
 from engine.sampling.lanes import LANES, MIRROR, rows_of_lanes, store
 from engine.sampling.meter import Pulse
 from engine.sampling.modes.linkage import linked_states
+from engine.sampling.network import Network, local_field, spin_totals
 
 RELAXATION_SWEEPS = 12
 _PLANTED = 3.0

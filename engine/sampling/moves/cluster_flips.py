@@ -12,9 +12,10 @@ import numpy as np
 
 from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import kernel
-from engine.sampling.dynamics import Network, heat_bath, local_field
 from engine.sampling.float32_math import Noise, draw_thresholds, log_2cosh
-from engine.sampling.lanes import convert, load, store, where
+from engine.sampling.lanes import LANES, Lanes, convert, load, store, where
+from engine.sampling.moves.glauber import heat_bath
+from engine.sampling.network import Network, local_field
 
 
 class Cluster(NamedTuple):
@@ -32,8 +33,7 @@ class Flips(NamedTuple):
     members: Indices
     bounds: Indices
 
-    @property
-    def work(self) -> int:
+    def work(self, _n: int) -> int:
         """The cost of trying each cluster once, in spin updates."""
         return len(self.members) + len(self.bounds) // 2
 
@@ -43,12 +43,20 @@ def flips_of(clusters: Sequence[Cluster]) -> Flips:
     return Flips(np.concatenate(parts), np.cumsum([len(part) for part in parts]).astype(np.uint32))
 
 
+NO_FLIPS = flips_of([])
+
+
+def init(network: Network) -> Flips:
+    """The flip of all spins."""
+    return flips_of([Cluster(np.arange(network.n, dtype=np.uint32), np.zeros(0, np.uint32))])
+
+
 @kernel
-def flip_clusters(
-    network: Network, flips: Flips, spins: Singles, noise: Noise, t: float, saved: Singles, gains: Floats
-) -> None:
-    """Try each cluster once in each lane, and put the change in S in `gains`. `saved` is a spare block."""
-    store(gains, 0, 0)
+def step(flips: Flips, network: Network, spins: Singles, noise: Noise, t: Lanes, exponents: Floats) -> None:
+    """Try each cluster once in each lane."""
+    if not len(flips.members):
+        return
+    saved = np.empty((len(spins), LANES), np.float32)
     for k in range(0, len(flips.bounds) - 1, 2):
         first, rim, last = (
             np.int64(flips.bounds[k]),
@@ -63,12 +71,12 @@ def flip_clusters(
             store(saved, i, spin)
             store(spins, i, 0)
             gain = gain - field * spin
-            pull = t * field + network.bias[i]
+            pull = field * t + network.bias[i]
             log_odds = log_odds - (pull * spin if member < rim else log_2cosh(pull))
         for member in range(first, last):
             i = flips.members[member]
             field = local_field(network, spins, i)
-            pull = t * field + network.bias[i]
+            pull = field * t + network.bias[i]
             if member < rim:
                 spin = 0.0 - load(saved, i)
                 log_odds += pull * spin
@@ -83,4 +91,4 @@ def flip_clusters(
         for member in range(first, last):
             i = flips.members[member]
             store(spins, i, where(taken, load(spins, i), load(saved, i)))
-        store(gains, 0, load(gains, 0) + where(taken, gain, 0))
+        store(exponents, 0, load(exponents, 0) + where(taken, gain, 0))
