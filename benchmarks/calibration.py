@@ -7,7 +7,7 @@ each exact mean) at least 90% of the time.
 Then runs each method once on each of many random relatives of the traps. None may crash or be confidently
 wrong, the intervals and bounds that are given must hold as above, and annealed must answer 80% of them.
 
-    python -m benchmarks.calibration --runs 200 --relatives 306
+    python -m benchmarks.calibration --runs 200 --relatives 320
 """
 
 import argparse
@@ -151,7 +151,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--runs", type=int, default=200, help="seeded runs for each method and model")
-    parser.add_argument("--relatives", type=int, default=306, help="of the traps, for each method")
+    parser.add_argument("--relatives", type=int, default=320, help="of the traps, for each method")
     methods = (*EVERY_METHOD, "sample")
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--workers", type=int, help="threads; by default, all the cores allowed")

@@ -135,6 +135,75 @@ def boltzmann_machine(rng: np.random.Generator, visible=200, hidden=3, spread=2.
     return Trap(of_qubo(q), float(logsumexp(terms)), p @ np.hstack([2 * units - 1, np.tanh(inputs / 2)]))
 
 
+def _require(q: Floats, switch: int, items: np.ndarray, penalty: float) -> None:
+    """Add a penalty for each of `items` that is off while `switch` is on."""
+    q[switch, switch] += penalty * len(items)
+    q[switch, items] -= penalty
+
+
+def _sum_to(q: Floats, variables: np.ndarray, sizes: Floats, total: float, penalty: float) -> None:
+    """Add penalty·(Σ sizes·s − total)², less its constant."""
+    q[np.ix_(variables, variables)] += penalty * np.outer(sizes, sizes)
+    q[variables, variables] -= 2 * penalty * total * sizes
+
+
+def _rewarded(q: Floats, log_odds: float) -> Trap:
+    """With the reward for variable 0 that gives it these log odds."""
+    on, off = (engine.solve(of_qubo(q).clamped({0: value}), "exact").log_z for value in (1, -1))
+    q[0, 0] += on - off - log_odds
+    return solved(of_qubo(q))
+
+
+def knapsacks(rng: np.random.Generator, count=12, log_odds=2.0) -> Trap:
+    """A project needs two items in each of several knapsacks, which have slack bits."""
+    q = np.zeros((1 + 8 * count,) * 2)
+    for variables in 1 + np.arange(8 * count).reshape(count, 8):
+        _sum_to(q, variables, np.array([*rng.integers(1, 4, 5), 1, 2, 4]), 7, 10)
+        _require(q, 0, variables[:2], 30)
+    return _rewarded(q, log_odds)
+
+
+def decoys(rng: np.random.Generator, items=40, count=10, log_odds=2.0) -> Trap:
+    """One rewarded project, beside unrewarded ones whose demands are stronger and conflict with it."""
+    q, goods = np.zeros((1 + count + items,) * 2), 1 + count + np.arange(items)
+    _require(q, 0, goods, 40)
+    for decoy, wanted in enumerate(rng.random((count, items)) < 0.5, 1):
+        _require(q, decoy, goods[wanted], 60)
+        q[decoy, goods[~wanted]] += 60
+    return _rewarded(q, log_odds)
+
+
+def soft_leaves(soft=150, hard=30, log_odds=2.0) -> Trap:
+    """A hub that needs some leaves, and raises the others to a probability just under a half."""
+    q, leaves = np.zeros((1 + soft + hard,) * 2), 1 + np.arange(soft)
+    q[leaves, leaves], q[0, leaves] = 2.0, -1.9
+    _require(q, 0, 1 + soft + np.arange(hard), 25)
+    return _rewarded(q, log_odds)
+
+
+def light_modes(rng: np.random.Generator, count=100, items=30, log_odds=-5.5) -> Trap:
+    """Projects that exclude each other, each for one pattern of the same items. Breaking a rule costs 40."""
+    patterns = rng.choice(2**items, count, replace=False)[:, None] >> np.arange(items) & 1
+    q = np.zeros((count + items,) * 2)
+    q[:count] = np.hstack([np.triu(np.full((count, count), 40.0), 1), 40.0 * (1 - 2 * patterns)])
+    q[range(count), range(count)] = 40 * patterns.sum(axis=1) - items * math.log(2) - log_odds
+    each = 1 / (count + math.exp(-log_odds))
+    means = np.concatenate([np.full(count, 2 * each - 1), each * (2 * patterns - 1).sum(axis=0)])
+    return Trap(of_qubo(q), items * math.log(2) + math.log1p(count * math.exp(log_odds)), means)
+
+
+def potts(sites=20, colours=6, coupling=4.5) -> Trap:
+    """The fully connected Potts model in one-hot variables, summed over the colours' counts."""
+    q = np.kron(np.triu(np.full((sites, sites), -coupling / sites), 1), np.eye(colours))
+    for variables in np.arange(len(q)).reshape(sites, colours):
+        _sum_to(q, variables, np.ones(colours), 1, 40)
+    bars = np.array(list(itertools.combinations(range(sites + colours - 1), colours - 1)))
+    counts = np.diff(bars, prepend=-1, append=sites + colours - 1) - 1
+    terms = (coupling / sites * counts * (counts - 1) / 2 - gammaln(counts + 1)).sum(axis=1)
+    log_z = float(logsumexp(terms) + gammaln(sites + 1)) + 40 * sites
+    return Trap(of_qubo(q), log_z, np.full(len(q), 2 / colours - 1))
+
+
 def wishart(rng: np.random.Generator, n=256, alpha=1.0, beta=3.1) -> IsingModel:
     """Wishart's planted model (Hamze and others, 2020), whose ground states are all +1 and all −1."""
     rows = rng.normal(size=(round(alpha * n), n))
@@ -185,6 +254,16 @@ def _any_wishart(rng: np.random.Generator) -> Trap:
     return solved(wishart(rng, int(rng.integers(20, 31)), rng.uniform(0.6, 1.5), rng.uniform(2, 5)))
 
 
+def _any_switch(rng: np.random.Generator) -> Trap:
+    log_odds, size = _log_odds(rng), int(rng.integers(20, 45))
+    match rng.integers(3):
+        case 0:
+            return knapsacks(rng, size // 5, log_odds)
+        case 1:
+            return decoys(rng, size, int(rng.integers(3, 11)), log_odds)
+    return soft_leaves(int(rng.integers(50, 200)), size, log_odds)
+
+
 def _any_small(rng: np.random.Generator) -> Trap:
     return (_any_coexistence, _any_clique, _any_product, _any_project)[rng.integers(4)](rng)
 
@@ -202,6 +281,7 @@ KINDS: dict[str, Callable[[np.random.Generator], Trap]] = {
     "project": _any_project,
     "boltzmann": _any_machine,
     "wishart": _any_wishart,
+    "switch": _any_switch,
     "no field": lambda rng: without_fields(_any_small(rng)),
     "two traps": lambda rng: side_by_side(_any_small(rng), _any_small(rng)),
     "with a glass": _beside_a_lattice,

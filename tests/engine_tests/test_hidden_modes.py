@@ -24,7 +24,11 @@ NAMED = {
     "product as a chain": lambda: traps.product(chain=True),
     "small product": lambda: traps.product(24, 20, 25),
     "project": traps.project,
-    "boltzmann machine": lambda: traps.boltzmann_machine(np.random.default_rng(5), spread=1.0),
+    "boltzmann machine": lambda: traps.boltzmann_machine(np.random.default_rng(5), 100, spread=1.0),
+    "knapsacks": lambda: traps.knapsacks(np.random.default_rng(0), 8),
+    "decoys": lambda: traps.decoys(np.random.default_rng(0)),
+    "decoys with no field": lambda: traps.without_fields(traps.decoys(np.random.default_rng(0))),
+    "five light modes": lambda: traps.light_modes(np.random.default_rng(0), 5, log_odds=-4.5),
     "project with no field": lambda: traps.without_fields(traps.project()),
     "two projects": lambda: traps.side_by_side(traps.project(reward=20), traps.project(24, 24)),
 }
@@ -41,6 +45,8 @@ def test_the_closed_forms():
     rng = np.random.default_rng(0)
     for small in (
         traps.coexistence((4, 7)),
+        traps.potts(3, 3),
+        traps.light_modes(rng, 3, 5, -1.0),
         traps.boltzmann_machine(rng, 8, 3),
         traps.without_fields(traps.side_by_side(traps.product(3, 2, 3), traps.clique(2, 1, 0.5, 2, 0.8))),
     ):
@@ -70,6 +76,29 @@ def test_chains_that_agree_are_not_trusted_if_they_lack_a_mode(seed, method):
     assert answer.diagnostics.get("r_hat", 1) < 1.1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_samplers_find_a_mode_that_one_hub_switches_on(seed):
+    for trap in traps.soft_leaves(), traps.decoys(np.random.default_rng(seed)):
+        assert not engine.sample(trap.model, seed=seed).converged
+
+
+def test_many_light_modes_add_up(monkeypatch):
+    monkeypatch.setattr(audit, "MAX_STRATA", 2)
+    assert_refuted(traps.light_modes(np.random.default_rng(0), 60, 24), "lack a mode")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_order_among_one_hot_variables_is_weighed_or_reported(seed):
+    assert not verdict(traps.potts(), "annealed", seed, max_work=1e9).missed
+
+
+def test_populations_with_a_heavy_tail_give_no_interval(monkeypatch):
+    monkeypatch.setattr(audit, "suspects", lambda *_: [])
+    result = engine.solve(traps.potts().model, "annealed", max_work=1e9)
+    assert "rare ones find more weight" in result.notes[0]
+    assert result.log_z_interval is None
+
+
 def test_naive_bounds_its_variance_by_the_hidden_mode():
     model, log_z, _ = traps.project()
     result = engine.solve(model, "naive", max_work=1e9)
@@ -77,7 +106,7 @@ def test_naive_bounds_its_variance_by_the_hidden_mode():
     assert result.log_z < log_z
 
 
-@pytest.mark.parametrize(("kind", "seed"), list(traps.relatives(18, first_seed=1000)))
+@pytest.mark.parametrize(("kind", "seed"), list(traps.relatives(20, first_seed=1000)))
 def test_relatives_of_the_traps(kind, seed):
     trap = traps.relative(kind, seed)
     assert_right(trap, seed, epsilon=0.15)
@@ -127,7 +156,7 @@ def test_a_mode_with_no_room_for_a_stratum_is_reported(monkeypatch):
 
 def test_a_mode_that_is_never_weighed_is_reported(monkeypatch):
     monkeypatch.setattr(audit, "_LIKELY", 0)
-    assert_refuted(traps.product(), "lack a mode")
+    assert_refuted(traps.light_modes(np.random.default_rng(0), 3, log_odds=-2.0), "lack a mode")
 
 
 def test_a_basin_that_cuts_through_its_mode_is_reported(monkeypatch):

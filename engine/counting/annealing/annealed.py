@@ -27,6 +27,8 @@ from engine.sampling.meter import Pulse
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
 from engine.sampling.moves.cluster_flips import Flips
 
+_HEAVY_TAIL = 0.15
+"""The variance of the replicas' log Z from which a tail can hide. Ten lineages would explain 0.1."""
 _MEANS_STATES = 2**14
 _MEANS_SECONDS = 0.02
 """So many final states are drawn even if log Z needs fewer, as long as they take no longer than this."""
@@ -124,10 +126,7 @@ class Annealed(Round[_Replica]):
         The measured one counts for at most 1.5 times the other, so that one outlier does not double the work.
         The other counts for at least a twelfth of it, since the lineages miss what they all lack.
         """
-        variances = (
-            share**2 * s.lineage_variance() for s, share in zip(self._strata, self._shares(), strict=True)
-        )
-        by_lineages = max(sum(variances) / len(self.log_zs), measured / 12)
+        by_lineages = max(self._lineage_variance() / len(self.log_zs), measured / 12)
         return math.sqrt(by_lineages * min(measured, 1.5 * by_lineages))
 
     def shared_error(self) -> float:
@@ -149,6 +148,8 @@ class Annealed(Round[_Replica]):
             return "The populations lack a mode of some weight, so their estimate is too low."
         if failure := next(filter(None, map(Stratum.failed_diagnostic, self._strata)), None):
             return failure
+        if np.var(self.log_zs) > _HEAVY_TAIL:
+            return "The populations differ more than their lineages explain: rare ones find more weight."
         if self._mean_field_bound() > log_z + np.std(self.log_zs) + self._ledger.settings.epsilon / 2:
             return "The estimate lies below mean field's proven bound."
         return None
@@ -169,6 +170,10 @@ class Annealed(Round[_Replica]):
         unseen = 1 / (count * heaviest.plan.blocks * LANES) + 2 * self._audit.lacking
         moments = self._average.fields(self._ledger.settings, unseen, with_errors)
         return moments | {"diagnostics": diagnostics}
+
+    def _lineage_variance(self) -> float:
+        """Of one replica's log Z."""
+        return float(np.square(self._shares()) @ [stratum.lineage_variance() for stratum in self._strata])
 
     def _mean_field_bound(self) -> float:
         """At the best mode that any search has found."""

@@ -62,9 +62,8 @@ class Audit:
                 if rest.region.holds(suspect.point):
                     rest = self._split_if_lacking(rest, suspect)
             self.parts.append(rest)
-        lost = sum(self._lost(*pair) for pair in permutations(strata, 2))
-        self.lacking += lost
-        self.unweighed |= lost > 2 * self._negligible
+        self.lacking += sum(self._lost(*pair) for pair in permutations(strata, 2))
+        self.unweighed |= self.lacking > 3 * self._negligible
 
     def _worth_weighing(self, part: Portion, work: float) -> list[Suspect]:
         """While a stratum fails its diagnostics, more work may yet bring in any mode that rises early."""
@@ -81,7 +80,9 @@ class Audit:
                 likely.append(suspect)
             elif settled and suspect.share < expit(suspect.hope):
                 unlikely.append(suspect)
-        self.unweighed |= any(s.share == 0 and s.log_odds > least + 1 for s in likely[_LIKELY:])
+        # Past those that are weighed, mean field's word is taken for rising modes that no state is in.
+        absent = [suspect.log_odds for suspect in likely[_LIKELY:] if suspect.rises and not suspect.share]
+        self.lacking += part.share * float(expit(absent).sum())
         return likely[:_LIKELY] + unlikely[:_UNLIKELY]
 
     def _split_if_lacking(self, rest: Portion, suspect: Suspect) -> Portion:
@@ -89,13 +90,13 @@ class Audit:
         ledger, stratum, states = self._ledger, rest.source, rest.source.final_samples
         bar = self._log_z + math.log(self._negligible + suspect.share * self._share(stratum.whole_log_zs))
         work = max(self._work, _AUDIT_SHARE * ledger.budget / 100)
-        weight = weighed(ledger, suspect, stratum.plan.anchor, rest.region, bar, work)
+        weight = weighed(ledger, suspect, stratum, rest.region, bar, work)
         each, count = self._share_of_a_state(stratum), int(weight.stratum.region.contains(states).sum())
         own, held = self._share(weight.stratum.log_zs), each * count
         error = weight.error if count else min(weight.error, _MAX_ERROR)
         if own * math.exp(-error) <= held + each * math.sqrt(count):
             return rest
-        if own - held <= self._negligible:
+        if self.lacking + own - held <= self._negligible:
             self.lacking += own - held
             return rest
         if not self._room:

@@ -174,6 +174,7 @@ class Stratum:
         typical = [states[:, k * LANES % states.shape[1] :][:, :LANES] for k in range(repeats)]
         blocks = chain(
             list(search.remembered),
+            [-points for points in search.remembered if ledger.network.symmetric],
             (search.relaxed(block, sweeps=_SEARCH_SWEEPS) for block in typical),
             *(search.fixed_points(block, _SEARCH_SWEEPS) for block in typical),
             search.planted_points(typical[0], _QUENCH_SHARE * ledger.budget),

@@ -32,6 +32,7 @@ class Suspect(NamedTuple):
     """Mean field's estimate, against the best mode."""
     hope: float = 0.0
     """The most that the log odds could plausibly be."""
+    best: bool = False
     rises: bool = False
     """Whether its odds may have risen too late for the populations."""
 
@@ -96,7 +97,9 @@ def _metastable(
     for spins in connected_sets(network, stuck[:, 0]):
         found = suspect(0, np.bincount(spins, minlength=network.n) > 0)
         anchor = found.basins[0].normal
-        yield found._replace(rises=any(m.falls and anchor[m.cluster.core].any() for m in modes.competitors))
+        yield found._replace(
+            best=True, rises=any(m.falls and anchor[m.cluster.core].any() for m in modes.competitors)
+        )
     for lane, mode in enumerate(chosen, 1):
         if (marks := stuck[:, lane] & ~(stuck[:, 0] & (points[:, lane] == modes.best))).any():
             yield suspect(lane, marks)._replace(log_odds=mode.gain, hope=_hope(mode), rises=mode.rises)

@@ -10,16 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.counting.annealing.competing_modes import Modes
-from engine.counting.annealing.regions import Basin, Region
+from engine.counting.annealing.regions import Basin, Region, basin_of_point
 from engine.counting.annealing.schedule import blind_schedule, blind_stages
 from engine.counting.annealing.stratum import Stratum, blind_stratum
 from engine.counting.annealing.suspects import Suspect
 from engine.counting.ledger import Ledger
 from engine.counting.replicas import log_mean
-from engine.runtime.arrays import Floats
+from engine.runtime.arrays import Singles
 
-_SOFT = 1.0
-"""The largest field of a soft anchor. It frees spins that move together, which mean field freezes."""
+_SOFT = 1.0, 0.5, 0.25, 0.12
+"""The largest fields of soft anchors. They free spins that move together, which mean field freezes."""
+_APART = 0.05
+"""The most of the parent's states that the basin of a soft anchor may hold."""
 _CLEARLY = 2.0
 """The gain in log Z that shows another anchor to be better, however rough the two estimates are."""
 _PASSES = 3
@@ -44,27 +46,38 @@ class Weight(NamedTuple):
 
 
 def weighed(
-    ledger: Ledger, suspect: Suspect, inherited: Floats, region: Region, bar: float, max_work: float
+    ledger: Ledger, suspect: Suspect, parent: Stratum, region: Region, bar: float, max_work: float
 ) -> Weight:
     """The part of Z in a suspect's basin and in `region`, measured until it is below `bar` or roughly known.
 
-    Each of the suspect's basins is tried, and then a soft anchor. A poor anchor errs low, so the highest
-    estimate is kept. `inherited` is the anchor that holds populations in `region`, if there is one.
+    Each of the suspect's basins is tried, and then ever softer anchors, until they no longer hold the
+    populations apart from the `parent`'s. A poor anchor errs low, so the highest estimate is kept.
     """
     schedule = blind_schedule(ledger.strength, blind_stages(ledger.strength))
     schedule = np.union1d(schedule, 1 - schedule[1::4])  # The anchor lets go as abruptly as the spins freeze.
 
-    def tried(basin: Basin, limit: float) -> Weight:
-        anchor = np.clip(basin.normal.astype(np.float64), -limit, limit)
+    def anchored(normal: Singles, limit: float, within: Region, populations: int) -> Stratum:
+        anchor, inherited = np.clip(normal.astype(np.float64), -limit, limit), parent.plan.anchor
         anchor = np.where(anchor == 0, inherited, anchor) if inherited.size else anchor
-        stratum = blind_stratum(ledger, region.split(basin)[0], schedule, 1, anchor)
-        return Weight(basin, _measured(ledger, stratum, 2))
+        return _measured(ledger, blind_stratum(ledger, within, schedule, 1, anchor), populations)
 
-    narrow, *wider = suspect.basins
-    best = tried(narrow, math.inf)
-    for other in (*(tried(basin, math.inf) for basin in wider), tried(narrow, _SOFT)):
-        if other.log_z > best.log_z + min(_CLEARLY, (other.error + best.error) / 3):
-            best = other
+    def better(best: Weight, basin: Basin, limit: float) -> Weight:
+        other = Weight(basin, anchored(basin.normal, limit, region.split(basin)[0], 2))
+        return other if other.log_z > best.log_z + min(_CLEARLY, (other.error + best.error) / 3) else best
+
+    first, *wider = suspect.basins
+    best = Weight(first, anchored(first.normal, math.inf, region.split(first)[0], 2))
+    for basin in wider:
+        best = better(best, basin, math.inf)
+    best = better(best, first, _SOFT[0])
+    widest = suspect.basins[-1].normal
+    for limit in _SOFT[1:] if suspect.best else ():
+        # Such populations lie far from the point itself, so a first one shows where the basin is.
+        means = anchored(widest, limit, region, 1).final_samples.mean(axis=1)
+        basin = basin_of_point(means, widest, parent.final_samples)
+        if basin.contains(parent.final_samples).mean() > _APART:
+            break
+        best = better(best, basin, limit)
     for _ in range(_PASSES):
         last = best.stratum
         if best.log_z + best.error < bar or best.error < _GOOD_ENOUGH or 8 * last.work > max_work:

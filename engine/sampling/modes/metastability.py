@@ -54,14 +54,16 @@ def stuck_spins(
     states, overall = reference.states, reference.means[:, None].astype(np.float32)
     if network.symmetric:
         states, overall = np.hstack([states, -states]), 0 * overall
-    spins, means, noise = rows_of_lanes(network.n), rows_of_lanes(network.n), new_noise(rng)
-    spins[:], means[:] = np.sign(points), points
-    leaning: NDArray[np.bool_] = (spins * overall < _MINORITY[1]) & (np.abs(points - overall) > APART / 2)
+    signs = np.sign(points)
+    leaning: NDArray[np.bool_] = (signs * overall < _MINORITY[1]) & (np.abs(points - overall) > APART / 2)
     if not leaning.any():
         return leaning
+    spins, means, noise = rows_of_lanes(network.n), rows_of_lanes(network.n), new_noise(rng)
+    # Drawn from the means: their signs alone can give a hub a field quite unlike the mode's.
+    spins[:], means[:] = np.where(2 * rng.random(points.shape, np.float32) < 1 + points, 1, -1), points
     nearest = _nearest(network, means, states)
-    leaning &= spins * nearest < _MINORITY[0]
-    sides = spins * (leaning & (np.abs(points - nearest) > APART))
+    leaning &= signs * nearest < _MINORITY[0]
+    sides = signs * (leaning & (np.abs(points - nearest) > APART))
     levels, followed = sides * np.maximum(sides * (points + nearest) / 2, sides * overall), sides.any()
     length, done, end = max(1, blocks_in_slice(network) // window), 0, WINDOWS // 4
     while followed and done < WINDOWS:

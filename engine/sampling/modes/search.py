@@ -21,6 +21,9 @@ from engine.sampling.float32_math import tanh
 from engine.sampling.lanes import LANES, MIRROR, rows_of_lanes, store
 from engine.sampling.meter import Pulse
 from engine.sampling.modes.linkage import linked_states
+from engine.sampling.modes.pinning import annealed_around, pins_for
+from engine.sampling.moves import SWEEP, Then
+from engine.sampling.moves.cluster_flips import Flips
 from engine.sampling.network import Network, local_field, spin_totals
 
 RELAXATION_SWEEPS = 12
@@ -30,6 +33,8 @@ of two states. States that stay unrelated at three times that have couplings whi
 _QUENCH_END = 6.0
 """On Wishart's model at n = 256, quenches from t = 1 to 4 and to 12 found the planted state about equally."""
 _QUENCH_SECONDS = 2.0
+_RIGID = 2.0
+"""The |w| from which a bond is seldom broken on the way from one state to another: once in e⁴ sweeps."""
 
 
 class ModeSearch:
@@ -41,6 +46,8 @@ class ModeSearch:
         """Points, as `[site, point]`, that callers want every later comparison to include."""
         self._model = model
         self._totals = spin_totals(model, np.abs(model.weights))
+        self._squares = spin_totals(model, model.weights**2)
+        self._calls = 0
         self._quenched: Singles | None = None
 
     @property
@@ -82,6 +89,22 @@ class ModeSearch:
         strongest = rank < n ** ((np.arange(LANES) // 2 + rng.random()) / (LANES // 2))
         yield self.relaxed(np.where(strongest, -states, states) * MIRROR, weak_first, sweeps)
 
+        cooling = 1 / np.sqrt(max(1.0, self._squares.max())), 1.0
+        for pins in pins_for(self._squares, states, self.network.symmetric, self._calls):
+            chains, temperatures = (
+                Chains(self.network, 1, rng, self.pulse),
+                np.geomspace(*cooling, sweeps**2 // 2),
+            )
+            yield self.relaxed(annealed_around(chains, pins, shuffled, temperatures), weak_first, sweeps)
+        self._calls += 1
+
+        # A one-hot constraint freezes single flips, and lets the two ends of a rigid bond flip together.
+        if (pairs := self._rigid_pairs).members.size:
+            chains = Chains(self.network, 1, rng, self.pulse, Then(SWEEP, pairs), init=states)
+            for _ in chains.exponents(np.geomspace(1, _QUENCH_END, 2 * sweeps)):
+                pass
+            yield self.relaxed(chains.spins[0], weak_first, sweeps)
+
     def relaxed(
         self, start: Singles, order: Indices | None = None, sweeps: int = RELAXATION_SWEEPS
     ) -> Singles:
@@ -109,6 +132,14 @@ class ModeSearch:
         n, weights = self._model.n, self._model.weights
         overlap = np.abs(np.einsum("il,il->l", states[:, ::2], states[:, 1::2])).mean() / n
         return bool(2 * np.square(np.tanh(weights)).sum() / n * (1 - overlap) ** 2 > _PLANTED)
+
+    @cached_property
+    def _rigid_pairs(self) -> Flips:
+        """The flips of both ends of each rigid bond, for at most four bonds a spin."""
+        (n, first, second), sizes = self._model.edges, np.abs(self._model.weights)
+        rigid = self.rng.permutation(np.flatnonzero(sizes > _RIGID))[: 4 * n]
+        bounds = (np.arange(2 * len(rigid) + 1) + 1) // 2 * 2
+        return Flips(np.column_stack([first[rigid], second[rigid]]).ravel(), bounds.astype(np.uint32))
 
     @cached_property
     def _linked(self) -> Singles:
