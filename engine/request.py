@@ -15,7 +15,7 @@ from engine.formats.settings import Reading
 from engine.methods import METHODS, method_named, own_values
 from engine.model import IsingModel
 from engine.model.clamp_text import CLAMP_HELP, with_clamps
-from engine.settings import About, MethodSettings, Setting, Settings, Value
+from engine.settings import TEMPERATURE, About, MethodSettings, Setting, Settings, Value
 
 REFERENCES = {name: row.candidates or (name,) for name, row in METHODS.items()} | {"none": ()}
 """For each value of `reference`, the methods to try in turn."""
@@ -31,6 +31,7 @@ else:
 class Shared(Settings, frozen=True):
     """Settings that belong to no one family or method."""
 
+    T: Annotated[float | None, TEMPERATURE.about] = None
     clamp: Annotated[str, About(CLAMP_HELP)] = ""
     reference: Annotated[Reference, About("The method that errors are measured against.")] = "auto"
 
@@ -67,7 +68,7 @@ class Request:
             for name in values:
                 if name not in usable:
                     raise SettingError(_unused(name, source, usable), name)
-            model = group.parse(_share(group, values), source)
+            model = group.parse(model_defaults(shared.T) | _share(group, values), source)
         except SettingError:
             require_source(source)  # an unknown name is taken for a file, whose settings it need not have
             raise
@@ -91,7 +92,7 @@ class Request:
         return float(self.model.values()["beta"] or 0)
 
     def at(self, beta: float) -> "Request":
-        """The same request at another inverse temperature."""
+        """The same request at another `beta`."""
         return replace(self, model=self.model.replace(beta=beta))
 
     @property
@@ -99,7 +100,7 @@ class Request:
         return self.source not in FAMILIES
 
     def read(self) -> IsingModel:
-        """The file's model as written: at beta=1, and without `clamp`."""
+        """The file's model as written: at beta=1, and without `T` or `clamp`."""
         from engine.formats.files import load
 
         require_source(self.source)
@@ -112,11 +113,13 @@ class Request:
             model = model if self.model.beta == 1 else model.scaled(self.model.beta)
         else:
             model = FAMILIES[self.source].draw(self.model)
+        if self.shared.T is not None:
+            model = model.at_temperature(self.shared.T)
         return with_clamps(model, self.shared.clamp)
 
     def assignments(self) -> dict[str, Value]:
         """The fewest `name=value` pairs from which `parse` rebuilds this request."""
-        plain = self.model.changed() | self.shared.changed()
+        plain = self.model.changed(model_defaults(self.shared.T)) | self.shared.changed()
         own = {method: settings.values() for method, settings in self.solvers.items()}
         for settings in self.solvers.values():
             for name, value in settings.changed().items():
@@ -141,6 +144,11 @@ def require_source(source: str, others: Iterable[str] = (), kinds: str = "a file
 
 def model_settings(source: str) -> type[Settings]:
     return FAMILIES[source].settings if source in FAMILIES else Reading
+
+
+def model_defaults(temperature: Value) -> dict[str, Value]:
+    """The defaults that `T` replaces: with it, the couplings are those of H itself."""
+    return {} if temperature is None else {"beta": 1.0}
 
 
 def usable_settings(source: str, methods: Iterable[str]) -> dict[str, Setting]:

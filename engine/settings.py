@@ -138,10 +138,10 @@ class Settings(msgspec.Struct, frozen=True):
     def values(self) -> dict[str, Value]:
         return msgspec.structs.asdict(self)
 
-    def changed(self) -> dict[str, Value]:
-        """The values that differ from their defaults."""
-        declared = self.declared()
-        return {name: value for name, value in self.values().items() if value != declared[name].default}
+    def changed(self, defaults: Mapping[str, Value] | None = None) -> dict[str, Value]:
+        """The values that differ from their defaults: those given, or else the declared ones."""
+        usual = {name: setting.default for name, setting in self.declared().items()} | dict(defaults or {})
+        return {name: value for name, value in self.values().items() if value != usual[name]}
 
 
 @cache
@@ -170,7 +170,10 @@ def spell(value: Value) -> str:
 
 
 def parse_assignments(words: Iterable[str]) -> dict[str, str]:
-    """The `name=value` words of a command line. A repeated name keeps its last value; clamps add up."""
+    """The `name=value` words of a command line. A repeated name keeps its last value; clamps add up.
+
+    Names may be typed in either case. All are declared in lower case but `T`.
+    """
     values: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")
@@ -180,7 +183,7 @@ def parse_assignments(words: Iterable[str]) -> dict[str, str]:
             )
         if (name := name.strip().lower()) == "clamp":
             value = ",".join(filter(None, [values.get(name), value]))
-        values[name] = value
+        values["T" if name == "t" else name] = value
     return values
 
 
@@ -189,6 +192,14 @@ Instance = Annotated[int, About("Which of the seed's independent draws to take."
 SolverSeed = Annotated[
     int | None, About("Replaces seed for the solvers alone, so that the model stays the same.", low=0)
 ]
+
+TEMPERATURE = Setting(
+    "T",
+    float,
+    None,
+    About("Temperature: p ∝ exp(−H/T). With it, beta defaults to 1.", above=0, step=0.05, usual=(0.5, 5)),
+    optional=True,
+)
 
 
 class MethodSettings(Settings, frozen=True):

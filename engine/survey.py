@@ -74,14 +74,20 @@ class Survey:
 
     @property
     def closed_form(self) -> CurieWeiss | None:
-        settings = self.request.model
-        return settings if isinstance(settings, CurieWeiss) and not self.request.shared.clamp else None
+        """The Curie-Weiss model that the request comes to, with `T` divided into its β and θ."""
+        return self._closed_form_at(self.request.beta)
+
+    def _closed_form_at(self, beta: float) -> CurieWeiss | None:
+        settings, temperature = self.request.model, self.request.shared.T or 1.0
+        if not isinstance(settings, CurieWeiss) or self.request.shared.clamp:
+            return None
+        return settings.replace(beta=beta / temperature, theta=settings.theta / temperature)
 
     def condition(self, beta: float, build: bool = False) -> Mixing:
         """Dobrushin's norm at `beta`. With `build`, the model and its matrix come too where they can."""
         self.job.check()
-        if (closed := self.closed_form) and not (build and closed.n <= CLOSED_FORM_ONLY):
-            return Mixing(beta, closed.n, curie_weiss.dobrushin_norm(closed.n, beta, closed.theta))
+        if (closed := self._closed_form_at(beta)) and not (build and closed.n <= CLOSED_FORM_ONLY):
+            return Mixing(beta, closed.n, curie_weiss.dobrushin_norm(closed.n, closed.beta, closed.theta))
         model = self.request.at(beta).build(self.read)
         found = dobrushin(model, workers=self.job.workers, cancel=self.job)
         return Mixing(
@@ -91,8 +97,8 @@ class Survey:
     def with_gap(self, point: Mixing) -> Mixing:
         """The point with its true gap, or the reason that there is none."""
         self.job.check()
-        if closed := self.closed_form:
-            return replace(point, log_gap=curie_weiss.log_gap(closed.n, point.beta, closed.theta))
+        if closed := self._closed_form_at(point.beta):
+            return replace(point, log_gap=curie_weiss.log_gap(closed.n, closed.beta, closed.theta))
         try:
             model = point.model or self.request.at(point.beta).build(self.read)
             return replace(

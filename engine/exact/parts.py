@@ -13,7 +13,6 @@ from engine.exact.elimination.buckets import ENTRY_WORK
 from engine.exact.elimination.orders import best_order, sampled_work
 from engine.exact.elimination.planning import BYTES_PER_SPIN, Elimination, plan_elimination
 from engine.exact.enumeration.cutset import PAIRS_WORK
-from engine.exact.graph import Graph, induced
 from engine.exact.work import CALL, HOPELESS, MAX_WIDTH, Forecast
 from engine.model import IsingModel
 from engine.model.edges import Edges
@@ -49,7 +48,7 @@ def split(
     """The parts, or what is known of the work if it is too much to plan."""
     if _is_too_dense(edges):
         return Forecast(HOPELESS, finished=False)
-    graph = Graph(edges)
+    graph = edges.graph
     job.check()
     sizes, component = graph.sizes, graph.traversal.component
     clique = (sizes >= LARGE_CLIQUE) & (2 * graph.edge_counts == sizes * (sizes - 1))
@@ -61,7 +60,7 @@ def split(
     if not clique.all():
         job.check()
         searched = ~clique[component]
-        rest = Graph(induced(edges, searched)) if clique.any() else graph
+        rest = edges.induced(searched) if clique.any() else edges
         if (at_least := sampled_work(rest, max_work, job)) > max_work:
             return Forecast(min(at_least, HOPELESS), finished=False)
         turn[searched], work[~clique] = best_order(rest, job)
@@ -75,7 +74,7 @@ def split(
         worthwhile, elimination = bool(work[first] <= min(HOPELESS, enumerated[first])), None
         job.check()
         if worthwhile:
-            elimination = plan_elimination(graph if own.n == edges.n else Graph(own), turn[spins], room, job)
+            elimination = plan_elimination(edges if own.n == edges.n else own, turn[spins], room, job)
         if not (elimination or clique[first]) and (only_elimination or own.n > MAX_ENUMERATED):
             return Forecast(HOPELESS, finished=False, cramped=worthwhile)
         parts.append(Part(spins, edge_places, own, elimination))

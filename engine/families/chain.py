@@ -1,7 +1,9 @@
 """A path, or with `periodic` a ring."""
 
+from functools import partial
+
 from engine.families.common import Beta, Bonds, Periodic, SpinCount, Theta, bonded
-from engine.families.lattice import grid
+from engine.families.lattice import coordinates, grid
 from engine.model import IsingModel
 from engine.runtime.streams import model_stream
 from engine.settings import Instance, Seed, Settings
@@ -20,4 +22,5 @@ class Chain(Settings, frozen=True):
 def draw(settings: Chain) -> IsingModel:
     first, second = grid(settings.n, 1, settings.periodic)
     rng = model_stream(settings.seed, settings.instance)
-    return bonded(settings.n, first, second, settings.bonds, settings.beta, settings.theta, rng)
+    model = bonded(settings.n, first, second, settings.bonds, settings.beta, settings.theta, rng)
+    return model.with_layout(partial(coordinates, settings.n, 1))

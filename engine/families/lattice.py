@@ -1,5 +1,6 @@
 """Nearest neighbours on a grid, with the spins numbered row by row."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from engine.families.common import Beta, Bonds, Periodic, Theta, bonded
 from engine.model import IsingModel
 from engine.model.edges import MAX_SPINS, require_size
-from engine.runtime.arrays import Integers
+from engine.runtime.arrays import Floats, Integers
 from engine.runtime.streams import model_stream
 from engine.settings import About, Instance, Seed, Settings
 
@@ -27,7 +28,13 @@ def draw(settings: Lattice) -> IsingModel:
     first, second = grid(settings.side, settings.dimensions, settings.periodic)
     rng = model_stream(settings.seed, settings.instance)
     n = settings.side**settings.dimensions
-    return bonded(n, first, second, settings.bonds, settings.beta, settings.theta, rng)
+    model = bonded(n, first, second, settings.bonds, settings.beta, settings.theta, rng)
+    return model.with_layout(partial(coordinates, settings.side, settings.dimensions))
+
+
+def coordinates(side: int, dimensions: int) -> Floats:
+    """Each site's place along each axis. The first coordinate varies fastest."""
+    return np.indices((side,) * dimensions, np.float64).reshape(dimensions, -1)[::-1].T
 
 
 def grid(side: int, dimensions: int, periodic: bool) -> tuple[Integers, Integers]:

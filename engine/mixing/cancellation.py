@@ -9,7 +9,6 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.model.adjacency import Adjacency
 from engine.progress import Job
 from engine.runtime.arrays import Floats, Indices, Integers
 from engine.runtime.compiled import inline, kernel
@@ -22,16 +21,16 @@ EXTRA_STEPS = 4e6
 SLICE_STEPS = 5e6
 
 
-def least_fields(graph: Adjacency, fields: Floats, job: Job) -> tuple[Floats, Floats]:
+def least_fields(starts: Indices, weights: Floats, fields: Floats, job: Job) -> tuple[Floats, Floats]:
     """The least field for each slot, and for each spin by how much more its slots' true values may be."""
-    degrees = np.diff(graph.starts).astype(np.int64)
+    degrees = np.diff(starts).astype(np.int64)
     searched = _highest_affordable_degree(degrees)
     steps = np.cumsum(np.where(degrees <= searched, _search_steps(degrees), degrees))
     ends = [*np.searchsorted(steps, np.arange(SLICE_STEPS, steps[-1], SLICE_STEPS)).tolist(), len(fields)]
-    least, slack = np.empty(len(graph.weights)), np.zeros(len(fields))
+    least, slack = np.empty(len(weights)), np.zeros(len(fields))
     for first, last in zip([0, *ends], ends, strict=False):
         job.report("influence", first / len(fields))
-        _fill(graph.starts, graph.weights, fields, searched, first, last, least, slack)
+        _fill(starts, weights, fields, searched, first, last, least, slack)
     return least, slack
 
 

@@ -15,7 +15,6 @@ from scipy.sparse import csr_array
 from engine.mixing.cancellation import least_fields
 from engine.mixing.lanczos import perron_brackets
 from engine.model import IsingModel, require_model
-from engine.model.adjacency import adjacency
 from engine.model.clamping import reduce
 from engine.progress import Cancel, Job
 from engine.runtime.arrays import Floats
@@ -89,14 +88,15 @@ class _WorstCase(NamedTuple):
         if reduction.free is None:
             none, rows = np.zeros(0), np.zeros(model.n + 1, np.int32)
             return cls(none, none, np.zeros(model.n), rows[:0], rows)
-        graph = adjacency(reduction.free)
-        least, slack = least_fields(graph, reduction.free.fields, job)
-        columns, starts = graph.neighbours.view(np.int32), graph.starts.view(np.int32)
+        graph = reduction.free.edges.graph
+        weights = graph.by_slot(reduction.free.weights)
+        least, slack = least_fields(graph.starts, weights, reduction.free.fields, job)
+        columns, starts = graph.neighbours.astype(np.int32), graph.starts.astype(np.int32)
         if reduction.held is not None:
             free = np.flatnonzero(reduction.held == 0).astype(np.int32)
             columns, starts = free[columns], starts[np.searchsorted(free, np.arange(model.n + 1))]
             slack = np.asarray(np.bincount(free, slack, model.n), float)
-        return cls(np.abs(graph.weights), least, slack, columns, starts)
+        return cls(np.abs(weights), least, slack, columns, starts)
 
     def matrix(self, values: Floats) -> "csr_array[np.float64]":
         n = len(self.starts) - 1

@@ -1,14 +1,18 @@
 """The edges of a model's graph, and the limits on its size."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.errors import SizeError
 from engine.runtime.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from engine.model.graph import Graph
 
 MAX_SPINS = 20_000_000
 MAX_EDGES = 50_000_000
@@ -24,12 +28,29 @@ def require_size(spins: float, edges: float = 0) -> None:
         raise SizeError(f"{edges:,.0f} edges are past the limit of {MAX_EDGES:,}. Use a sparser model.")
 
 
-class Edges(NamedTuple):
-    """The pairs `first[e] < second[e]` of a graph on `n` spins, in sorted order."""
-
+class _EdgeList(NamedTuple):
     n: int
     first: Indices
     second: Indices
+
+
+class Edges(_EdgeList):
+    """The pairs `first[e] < second[e]` of a graph on `n` spins, in sorted order."""
+
+    @cached_property
+    def graph(self) -> "Graph":
+        """The adjacency lists, which are built on first use."""
+        from engine.model.graph import Graph
+
+        self.freeze()
+        return Graph(*self)
+
+    def __getstate__(self) -> None:
+        """Another process builds its own graph, which is quicker than receiving it."""
+
+    def freeze(self) -> None:
+        self.first.setflags(write=False)
+        self.second.setflags(write=False)
 
     @property
     def size(self) -> int:
@@ -48,6 +69,12 @@ class Edges(NamedTuple):
         rows = np.concatenate([self.second, self.first]).astype(np.int32)
         columns = np.concatenate([self.first, self.second]).astype(np.int32)
         return csr_array((np.concatenate([values, values]), (rows, columns)), shape=(self.n, self.n))
+
+    def induced(self, kept: NDArray[np.bool_]) -> "Edges":
+        """The edges among the `kept` spins, which are numbered afresh in the same order."""
+        number = (np.cumsum(kept) - 1).astype(np.uint32)
+        inside = kept[self.first] & kept[self.second]
+        return Edges(int(kept.sum()), number[self.first[inside]], number[self.second[inside]])
 
     def degrees(self) -> Indices:
         ends = np.concatenate([self.first, self.second])

@@ -1,9 +1,9 @@
 """The Ising model."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -13,13 +13,18 @@ from numpy.typing import ArrayLike
 
 from engine.errors import ModelError
 from engine.model.basis import STATES, Basis
-from engine.model.couplings import canonical_edges, edges_of_matrix, real_number, real_numbers
+from engine.model.couplings import MAX_STRENGTH, canonical_edges, edges_of_matrix, real_number, real_numbers
 from engine.model.edges import Edges, require_size
 from engine.model.labels import Labels, checked_labels, is_labelled, matched_matrix, matched_vector
+from engine.model.states import checked_states
 from engine.runtime.arrays import Floats
+from engine.settings import TEMPERATURE
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray, spmatrix
+
+_BLOCK_ENTRIES = 1 << 20
+"""The states whose energies are found together take 8 MB as doubles."""
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -38,10 +43,13 @@ class IsingModel:
     """The coupling on each edge. None is zero."""
     fields: Floats
     offset: float
+    temperature: float
+    """The T by which the weights, fields and offset have been divided already."""
     origin: str
     """How the model's file was read; empty if it has none."""
     spins: Basis
     """How clamps, tables and files write a state: "pm1" or "01". The arrays are for ±1 either way."""
+    _layout: Callable[[], ArrayLike] | None
     _labels: Labels | None
     _clamps: dict[int, int]
 
@@ -98,8 +106,10 @@ class IsingModel:
                 "weights": weights,
                 "fields": fields.ravel(),
                 "offset": real_number(offset, "offset"),
+                "temperature": 1.0,
                 "origin": "",
                 "spins": "pm1",
+                "_layout": None,
                 "_labels": names,
                 "_clamps": {},
             }
@@ -109,13 +119,27 @@ class IsingModel:
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         """Freeze the arrays, also after a trip to another process: kernels are compiled for frozen ones."""
         self.__dict__.update(state)
-        for array in (self.edges.first, self.edges.second, self.weights, self.fields):
-            array.setflags(write=False)
+        self.edges.freeze()
+        self.weights.setflags(write=False)
+        self.fields.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _with(self, **changes: object) -> Self:
         copy = type(self).__new__(type(self))
-        copy.__setstate__({name: getattr(self, name) for name in self.__dataclass_fields__} | changes)
+        copy.__setstate__(self.__getstate__() | changes)
         return copy
+
+    def _with_terms(self, weights: Floats, fields: Floats, offset: float, temperature: float) -> Self:
+        new = self.on_edges(self.edges, weights, fields, offset)
+        return self._with(
+            edges=new.edges,
+            weights=new.weights,
+            fields=new.fields,
+            offset=new.offset,
+            temperature=temperature,
+        )
 
     @property
     def n(self) -> int:
@@ -134,6 +158,19 @@ class IsingModel:
         """The spins' names, or their numbers if they were given none."""
         return self._labels or tuple(map(str, range(self.n)))
 
+    @cached_property
+    def layout(self) -> Floats | None:
+        """Where the spins lie, as one row of coordinates for each; None if the model has no geometry."""
+        if self._layout is None:
+            return None
+        coordinates = real_numbers(self._layout(), "layout")
+        if coordinates.ndim != 2 or len(coordinates) != self.n or not coordinates.size:
+            raise ModelError(
+                f"layout has shape {coordinates.shape}. Give a row of coordinates for each of {self.n} spins."
+            )
+        coordinates.setflags(write=False)
+        return coordinates
+
     @property
     def labelled(self) -> bool:
         return self._labels is not None
@@ -143,11 +180,71 @@ class IsingModel:
         """The value, +1 or −1, of each clamped spin, in either basis."""
         return MappingProxyType(self._clamps)
 
+    def energy(self, states: ArrayLike) -> float | Floats:
+        """H(x) = −T·(Σ_{i<j} w_ij x_i x_j + Σ_i θ_i x_i + offset), so that p(x) = exp(−H(x)/T) / Z.
+
+        For a model read from a QUBO or from dimod, this is the file's own energy. Clamps do not enter it.
+
+        Parameters
+        ----------
+        states : array_like, shape (n,) or (..., n)
+            Each spin as +1 or −1, whatever `spins` is. pandas objects are matched by their labels.
+
+        Returns
+        -------
+        float or ndarray
+            One energy for each state.
+
+        Examples
+        --------
+        >>> model = IsingModel([[0, 1], [1, 0]], [0.5, 0])
+        >>> model.energy([1, 1])
+        -1.5
+        >>> model.energy([[1, -1], [-1, -1]])
+        array([ 0.5, -0.5])
+        """
+        checked = checked_states(states, self.n, self._labels)
+        rows, length = checked.reshape(-1, self.n), max(1, _BLOCK_ENTRIES // self.n)
+        exponents = np.empty(len(rows))
+        for top in range(0, len(rows), length):
+            x = rows[top : top + length].T.astype(np.float64, order="C")
+            pairs = (x * np.asarray(self.couplings @ x)).sum(axis=0) / 2
+            exponents[top : top + length] = pairs + self.fields @ x
+        energies = 0.0 - self.temperature * (exponents + self.offset)
+        return float(energies[0]) if checked.ndim == 1 else energies.reshape(checked.shape[:-1])
+
+    def at_temperature(self, T: float) -> Self:  # noqa: N803
+        """The Gibbs (Boltzmann) distribution p ∝ exp(−H/T) of the same energy H.
+
+        Parameters
+        ----------
+        T : float
+            The temperature, above 0. It replaces the model's own, which is 1 at first.
+
+        Returns
+        -------
+        IsingModel
+            With the weights, fields and offset of H divided by T.
+
+        Examples
+        --------
+        >>> warm = IsingModel([[0, 1], [1, 0]]).at_temperature(4)
+        >>> warm.temperature, warm.weights, warm.energy([1, 1])
+        (4.0, array([0.25]), -1.0)
+        """
+        temperature = float(TEMPERATURE.check(T) or self.temperature)
+        ratio = temperature / self.temperature
+        largest = max(np.abs(self.weights).max(initial=0), np.abs(self.fields).max(), abs(self.offset))
+        if not ratio or largest > MAX_STRENGTH * ratio:
+            raise ModelError(f"T={temperature:g} takes this model's terms past {MAX_STRENGTH:g}. Raise T.")
+        return self._with_terms(self.weights / ratio, self.fields / ratio, self.offset / ratio, temperature)
+
     def scaled(self, beta: float) -> Self:
         """The model with w, θ and the offset multiplied by `beta`."""
         factor = real_number(beta, "beta")
-        plain = self.on_edges(self.edges, factor * self.weights, factor * self.fields, factor * self.offset)
-        return plain._with(origin=self.origin, spins=self.spins, _labels=self._labels, _clamps=self._clamps)
+        return self._with_terms(
+            factor * self.weights, factor * self.fields, factor * self.offset, self.temperature
+        )
 
     def clamped(self, values: Mapping[int, int | None] | Mapping[str, int | None]) -> Self:
         """The model with spins, by number or by label, held at +1 or −1; or at 1 or 0, if `spins` is "01".
@@ -174,6 +271,28 @@ class IsingModel:
         if spins not in STATES:
             raise ModelError(f'spins must be "pm1" or "01", not {spins!r}.')
         return self._with(spins=spins)
+
+    def with_layout(self, coordinates: ArrayLike | Callable[[], ArrayLike]) -> Self:
+        """The same model, with a place for each spin.
+
+        Parameters
+        ----------
+        coordinates : array_like of shape (n, dimensions), or callable
+            A function that returns them is called only if `layout` is read. It must be picklable.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]]).with_layout([[0, 0], [1, 0.5]]).layout.tolist()
+        [[0.0, 0.0], [1.0, 0.5]]
+        """
+        if callable(coordinates):
+            return self._with(_layout=coordinates)
+        checked = self._with(_layout=lambda: coordinates).layout
+        return self._with(_layout=partial(np.asarray, checked))
 
     def described(self, origin: str) -> Self:
         return self._with(origin=origin)

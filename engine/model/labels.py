@@ -49,6 +49,15 @@ def matched_vector(series: Any, labels: Labels | None, n: int) -> tuple[Any, Lab
     return values[_places(own, names, "theta has no field")], labels
 
 
+def in_order_of(labels: Labels | None, n: int, values: Any, name: str) -> Any:
+    """A series or a frame's columns, as an array in the order of the spins. Others stay as they are."""
+    if not is_labelled(values) or len(values.axes[-1]) != n:
+        return values
+    own, names = checked_labels(values.axes[-1], n), labels or _numbers(n)
+    by_position = labels is None and set(own) != set(names)
+    return values.to_numpy()[..., _places(own, own if by_position else names, f"{name} has no spin")]
+
+
 def _numbers(n: int) -> Labels:
     return tuple(map(str, range(n)))
 

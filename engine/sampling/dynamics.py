@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.model import IsingModel
-from engine.model.adjacency import adjacency
 from engine.runtime.arrays import Floats, Indices, Reals, Singles
 from engine.runtime.compiled import inline, kernel
 from engine.sampling.float32_math import NOISE_ROWS, Noise, draw_thresholds
@@ -47,10 +46,9 @@ class Network(NamedTuple):
 
 
 def network_of(model: IsingModel) -> Network:
-    slots, kind = adjacency(model), precision(model)
-    later = slots.starts[:-1] + np.bincount(model.edges.second, minlength=model.n).astype(np.uint32)
-    weights, fields = slots.weights.astype(kind), model.fields.astype(kind)
-    return Network(slots.starts, later, slots.neighbours, weights, fields, np.zeros_like(fields))
+    graph, kind = model.edges.graph, precision(model)
+    weights, fields = graph.by_slot(model.weights).astype(kind), model.fields.astype(kind)
+    return Network(graph.starts, graph.later, graph.neighbours, weights, fields, np.zeros_like(fields))
 
 
 def spin_totals(model: IsingModel, values: Floats) -> Floats:

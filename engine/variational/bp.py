@@ -3,13 +3,11 @@
 import numpy as np
 
 from engine.model import IsingModel
-from engine.model.adjacency import adjacency
 from engine.progress import Cost, Job
 from engine.result import Answer
 from engine.runtime.arrays import Floats, Indices
 from engine.variational import messages
 from engine.variational.driver import drive, forecast
-from engine.variational.forests import is_forest
 from engine.variational.scheme import Beliefs, Correlations, Scheme
 from engine.variational.settings import Scheduled
 
@@ -36,19 +34,19 @@ class BeliefPropagation(Scheme):
     def __init__(self, model: IsingModel, settings: Scheduled) -> None:
         self.model, self.sequential = model, settings.update == "sequential"
         self.size, self.seconds = 2 * model.edges.size, iteration_cost(model, settings).seconds
-        self.graph = adjacency(model)
-        self.rho, self.couplings = np.ones(self.size), self.graph.weights
+        self.graph = model.edges.graph
+        self.rho, self.couplings = np.ones(self.size), self.graph.by_slot(model.weights)
         self._decays = messages.decays(self.couplings)
         self._totals, self._cavities = np.empty(model.n), np.empty(self.size)
 
     def reweight(self, rho: Floats) -> None:
         """Give each edge a weight other than 1."""
-        self.rho[self.graph.forward] = self.rho[self.graph.reverse[self.graph.forward]] = rho
-        self.couplings = self.graph.weights / self.rho
+        self.rho = self.graph.by_slot(rho)
+        self.couplings = self.graph.by_slot(self.model.weights / rho)
         self._decays = messages.decays(self.couplings)
 
     def acyclic(self) -> bool:
-        return is_forest(self.model, self.graph)
+        return self.graph.is_forest
 
     def advance(self, state: Floats, smoothing: float, threshold: float, residuals: Floats) -> int:
         block = 1 if self.sequential else self.model.n
@@ -77,5 +75,5 @@ class BeliefPropagation(Scheme):
         return Correlations(matrix, beliefs.pairs)
 
     def _arrays(self) -> tuple[Indices, Indices, Indices, Floats, Floats, Floats, Floats]:
-        starts, neighbours, _, reverse, _ = self.graph
+        starts, neighbours, reverse = self.graph.starts, self.graph.neighbours, self.graph.reverse
         return starts, neighbours, reverse, self.couplings, self.rho, self.model.fields, self._totals

@@ -1,12 +1,10 @@
-"""Spanning forests: whether a graph is one, and how often each edge is in a random one."""
+"""Spanning forests: how often each edge is in a random one, which is TRW's edge appearance probability ρ."""
 
 import numpy as np
 
 from engine.model import IsingModel
-from engine.model.adjacency import Adjacency
-from engine.model.traversal import Traversal, traverse
 from engine.progress import Job
-from engine.runtime.arrays import Floats, Integers
+from engine.runtime.arrays import Floats
 
 RESISTANCE_SPINS = 600
 SEARCHES = 4
@@ -14,25 +12,21 @@ WEAKEST = 1e-3
 """The least conductance, as a share of the greatest. It keeps the Laplacian well conditioned."""
 
 
-def is_forest(model: IsingModel, graph: Adjacency) -> bool:
-    return model.edges.size < model.n and model.edges.size == model.n - len(_roots(graph))
-
-
-def edge_probabilities(model: IsingModel, graph: Adjacency, job: Job) -> Floats:
+def edge_probabilities(model: IsingModel, job: Job) -> Floats:
     """Each edge's probability under a distribution of forests that favours strong couplings. None is 0."""
-    if is_forest(model, graph):
+    if model.edges.graph.is_forest:
         return np.ones(model.edges.size)
     strengths = np.abs(model.weights)
     conductances = np.maximum(strengths / strengths.max(), WEAKEST)
     if model.n <= RESISTANCE_SPINS:
-        return _from_resistances(model, graph, conductances)
-    return _from_searches(model, graph, conductances, job)
+        return _from_resistances(model, conductances)
+    return _from_searches(model, conductances, job)
 
 
-def _from_resistances(model: IsingModel, graph: Adjacency, conductances: Floats) -> Floats:
+def _from_resistances(model: IsingModel, conductances: Floats) -> Floats:
     """Kirchhoff: draw trees in proportion to Π c_e, and an edge's probability is c_e times its resistance."""
     n, first, second = model.edges
-    roots = _roots(graph)
+    roots = np.flatnonzero(model.edges.graph.traversal.distance == 0)
     laplacian = model.edges.dense(-conductances)
     laplacian.flat[:: n + 1] = -laplacian.sum(axis=1)
     laplacian[roots, roots] += 1.0  # grounds each component
@@ -42,7 +36,7 @@ def _from_resistances(model: IsingModel, graph: Adjacency, conductances: Floats)
     return np.asarray(conductances * resistances * (1 - 1e-6))
 
 
-def _from_searches(model: IsingModel, graph: Adjacency, conductances: Floats, job: Job) -> Floats:
+def _from_searches(model: IsingModel, conductances: Floats, job: Job) -> Floats:
     """Put the spins in order, and let each choose one earlier neighbour in proportion to c: no cycle forms.
 
     In breadth-first order every spin but a component's first has such a neighbour, so the forest spans.
@@ -51,17 +45,9 @@ def _from_searches(model: IsingModel, graph: Adjacency, conductances: Floats, jo
     probabilities, ranks = np.zeros(model.edges.size), np.empty(n, np.uint32)
     for search in range(SEARCHES):
         job.report("choosing forests", search / SEARCHES)
-        ranks[_search(graph, search * (n - 1) // (SEARCHES - 1)).order] = np.arange(n)
+        seeds = np.roll(np.arange(n), -(search * (n - 1) // (SEARCHES - 1)))
+        ranks[model.edges.graph.traverse(seeds).order] = np.arange(n)
         job.check()
         later = np.where(ranks[first] > ranks[second], first, second)
         probabilities += conductances / np.bincount(later, conductances, n)[later]
     return probabilities / SEARCHES
-
-
-def _search(graph: Adjacency, origin: int = 0) -> Traversal:
-    return traverse(graph.starts, graph.neighbours, np.roll(np.arange(len(graph.starts) - 1), -origin))
-
-
-def _roots(graph: Adjacency) -> Integers:
-    """One spin of each component."""
-    return np.flatnonzero(_search(graph).distance == 0)

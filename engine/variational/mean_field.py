@@ -3,7 +3,6 @@
 import numpy as np
 
 from engine.model import IsingModel
-from engine.model.adjacency import adjacency
 from engine.progress import Cost, Job
 from engine.result import Answer
 from engine.runtime.arrays import Floats, Indices
@@ -33,7 +32,8 @@ class MeanField(Scheme):
     def __init__(self, model: IsingModel, settings: Scheduled) -> None:
         self.model, self.sequential = model, settings.update == "sequential"
         self.size, self.seconds = model.n, self.iteration_cost(model).seconds
-        self._graph = adjacency(model)[:3]
+        graph = model.edges.graph
+        self._graph = graph.starts, graph.neighbours, graph.by_slot(model.weights)
 
     @classmethod
     def iteration_cost(cls, model: IsingModel) -> Cost:

@@ -8,7 +8,7 @@ With E = e^(−2|h|) and K = e^(−2|J|) that message is ±½ log[(1 + EK) / (E 
 fixed. So that K cannot underflow, what |J| has beyond 40 is taken off both |J| and |h|, and added to the
 answer. That holds to e^(−40) unless |h| is far below |J|, and there the answer is |h|.
 
-Slot s of the adjacency holds the message to the spin that owns it, from `neighbours[s]`.
+Slot s of the graph holds the message to the spin that owns it, from `neighbours[s]`.
 """
 
 import math

@@ -39,7 +39,7 @@ class TreeReweighted(bp.BeliefPropagation):
     def __init__(self, model: IsingModel, settings: Scheduled, job: Job) -> None:
         super().__init__(model, settings)
         self.job = job
-        self.reweight(forests.edge_probabilities(model, self.graph, job))
+        self.reweight(forests.edge_probabilities(model, job))
 
     def shortcut(self, state: Floats) -> Iterator[float]:
         return newton_steps(self, state, self.job)

@@ -7,7 +7,6 @@ from scipy import sparse
 
 import engine
 from engine import IsingModel, ModelError, SizeError
-from engine.model.adjacency import adjacency
 from engine.model.clamping import reduce
 from tests.truth import brute_force, random_model
 
@@ -142,11 +141,95 @@ def test_the_free_spins_have_the_clamped_distribution(seed):
     np.testing.assert_allclose(free.probabilities, whole.probabilities)
 
 
-def test_adjacency_is_the_csr_matrix_with_each_edge_paired():
+def test_the_graph_is_the_csr_matrix_with_each_edge_paired():
     model = random_model(3, 9, density=0.4)
-    graph, matrix = adjacency(model), model.couplings
+    graph, matrix = model.edges.graph, model.couplings
     np.testing.assert_array_equal(graph.starts, matrix.indptr)
     np.testing.assert_array_equal(graph.neighbours, matrix.indices)
-    np.testing.assert_array_equal(graph.weights, matrix.data)
+    np.testing.assert_array_equal(graph.by_slot(model.weights), matrix.data)
     np.testing.assert_array_equal(graph.neighbours[graph.forward], model.edges.second)
     np.testing.assert_array_equal(graph.neighbours[graph.reverse[graph.forward]], model.edges.first)
+    owners = np.repeat(np.arange(9), np.diff(graph.starts))
+    np.testing.assert_array_equal(graph.neighbours > owners, np.arange(len(owners)) >= graph.later[owners])
+    assert {array.dtype for array in (graph.starts, graph.later, graph.neighbours)} == {np.dtype(np.uint32)}
+
+
+def test_models_on_the_same_edges_share_a_graph_that_is_not_pickled():
+    model = random_model(3, 30)
+    size = len(pickle.dumps(model))
+    assert model.scaled(2).at_temperature(3).edges.graph is model.edges.graph
+    assert len(pickle.dumps(model)) <= size + 50
+    engine.dobrushin(model).influence.indices[:] = 0
+    assert model.edges.graph.neighbours.any()
+
+
+@pytest.mark.parametrize("temperature", [1, 0.3, 7.0])
+def test_the_energy_gives_the_gibbs_distribution_at_any_temperature(temperature):
+    drawn = random_model(1, 6)
+    model = IsingModel(drawn.couplings, drawn.fields, 1.5).clamped({2: -1})
+    heated = model.at_temperature(5).at_temperature(temperature)
+    truth = brute_force(heated)
+    energies = model.energy(truth.states)
+    assert heated.temperature == temperature
+    np.testing.assert_allclose(heated.energy(truth.states), energies)
+    np.testing.assert_allclose(np.exp(-energies / temperature - truth.log_z), truth.probabilities)
+    np.testing.assert_allclose(heated.scaled(2).energy(truth.states), 2 * energies)
+    assert model.energy(truth.states[3].astype(int).tolist()) == pytest.approx(energies[3])
+    np.testing.assert_allclose(model.energy(truth.states.reshape(4, 8, 6)), energies.reshape(4, 8))
+
+
+def test_many_energies_are_found_in_blocks():
+    model = engine.generate("chain", n=400_000, beta=1)
+    states = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (5, model.n))
+    np.testing.assert_array_equal(model.energy(states), -(states[:, 1:] * states[:, :-1]).sum(axis=1))
+    assert model.energy(states[:0]).shape == (0,)
+
+
+def test_states_in_pandas_are_matched_by_label():
+    model = IsingModel(W, [1, 2, 3], labels="abc")
+    frame = pd.DataFrame({"c": [-1, 1], "a": [1, 1], "b": [1, -1]})
+    np.testing.assert_array_equal(model.energy(frame), model.energy([[1, 1, -1], [1, -1, 1]]))
+    assert model.energy(frame.iloc[0]) == model.energy([1, 1, -1])
+    with pytest.raises(ModelError, match="no spin labelled 'c'"):
+        model.energy(frame.rename(columns={"c": "d"}))
+
+
+@pytest.mark.parametrize(
+    ("states", "message"),
+    [
+        ([1, 1], "each of 3 spins"),
+        (1, "each of 3 spins"),
+        ([[1, 1, 1], [1]], "unequal"),
+        ([0, 1, 1], r"2 \* s - 1"),
+        ([True] * 3, r"2 \* s - 1"),
+        ([1, 1, np.nan], r"only \+1 and -1"),
+        (["1"] * 3, r"only \+1 and -1"),
+    ],
+)
+def test_bad_states_are_refused(states, message):
+    with pytest.raises(ModelError, match=message):
+        IsingModel(W).energy(states)
+
+
+@pytest.mark.parametrize("temperature", [0, -1, np.inf, np.nan, "warm", 1e-300])
+def test_bad_temperatures_are_refused(temperature):
+    with pytest.raises(engine.EngineError, match=r"T must be a number above 0|Raise T"):
+        IsingModel(W).at_temperature(temperature)
+
+
+@pytest.mark.parametrize(
+    ("family", "size"),
+    [("chain", {"n": 5}), ("lattice", {"side": 4}), ("lattice", {"side": 3, "dimensions": 3})],
+)
+def test_neighbours_lie_one_step_apart_in_the_layout(family, size):
+    model = engine.generate(family, **size)
+    layout = pickle.loads(pickle.dumps(model.scaled(0).clamped({0: 1}).at_temperature(2))).layout
+    distances = np.abs(layout[:, None] - layout).sum(axis=2)
+    np.testing.assert_array_equal(distances == 1, model.couplings.toarray() != 0)
+    assert layout[1, 0] == 1
+
+
+def test_a_layout_is_optional_and_checked():
+    assert IsingModel(W).layout is None
+    with pytest.raises(ModelError, match="each of 3 spins"):
+        IsingModel(W).with_layout([[0, 0], [1, 1]])

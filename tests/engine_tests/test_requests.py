@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 
@@ -10,8 +11,10 @@ import engine
 from engine.errors import suggestion
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from engine.progress import Job
 from engine.request import Request
 from engine.settings import About, Setting, parse_assignments, spell
+from engine.survey import Survey
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**80), 2**80) | st.booleans())
@@ -100,3 +103,27 @@ def test_an_unknown_source_is_blamed_before_its_settings():
 def test_what_the_engine_does_not_import(code, absent):
     check = f"{code}; import sys; print(*(name for name in {absent.split()} if name in sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
+
+
+@pytest.mark.parametrize(
+    ("words", "coupling"), [("T=2", 0.5), ("t=2 beta=0.4", 0.2), ("T=2 beta=1", 0.5), ("T=none", 0.4)]
+)
+def test_with_a_temperature_beta_defaults_to_one(words, coupling):
+    request = Request.parse("chain", parse_assignments(words.split()))
+    assert request.build().weights[0] == coupling
+    assert Request.parse("chain", request.assignments()) == request
+
+
+def test_temperature_is_an_axis_of_a_sweep():
+    rows = engine.sweep("chain", n=2, T=[0.5, 2], methods=["mf"], workers=1).rows()
+    assert [row["T"] for row in rows] == [0.5, 2]
+    # Mean field is paramagnetic at T = 2, and misses log cosh(1/T).
+    assert abs(rows[1]["log_z_error_mean"]) == pytest.approx(math.log(math.cosh(0.5)))
+
+
+def test_the_closed_form_of_mixing_follows_the_temperature():
+    request = Request.parse("curie-weiss", {"n": 6, "theta": 0.3, "T": 2})
+    survey = Survey(request, None, Job(1))
+    point = survey.with_gap(survey.condition(request.beta))
+    assert point.norm == pytest.approx(engine.dobrushin(request.build()).norm)
+    assert point.gap == pytest.approx(engine.spectral_gap(request.build()))

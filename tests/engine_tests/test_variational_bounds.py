@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import engine
-from engine.model.adjacency import adjacency
 from engine.progress import Job
 from engine.variational import forests, iteration, newton
 from tests.truth import brute_force, random_model
@@ -54,7 +53,7 @@ def test_edge_probabilities_are_those_of_spanning_forests(monkeypatch, largest_f
     for seed in range(40):
         plain = random_model(seed, 9, density=(1 + seed % 5) / 5)
         model = engine.IsingModel.on_edges(plain.edges, plain.weights**7)
-        rho = forests.edge_probabilities(model, adjacency(model), Job())
+        rho = forests.edge_probabilities(model, Job())
         inside = subsets[:, model.edges.first] & subsets[:, model.edges.second]
         links = model.edges.dense(np.ones(model.edges.size))
         assert (rho > 0).all()

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.exact.graph import Graph
 from engine.exact.work import MAX_WIDTH
+from engine.model.edges import Edges
 from engine.progress import Job
 from engine.runtime.arrays import Floats, Indices, Integers
 from engine.runtime.compiled import kernel
@@ -52,9 +52,9 @@ class BucketTree(NamedTuple):
     """For each bucket, the entries of all tables that have its spin in their scope."""
 
 
-def bucket_tree(graph: Graph, order: Integers, job: Job) -> BucketTree:
+def bucket_tree(edges: Edges, order: Integers, job: Job) -> BucketTree:
     """The buckets of an order whose width is at most `MAX_WIDTH`."""
-    n, terms = graph.edges.n, graph.edges.n + graph.edges.size
+    graph, n, terms = edges.graph, edges.n, edges.n + edges.size
     spins, parent, depth = _postorder(graph.starts, graph.neighbours, order, np.argsort(order))
     job.check()
     lengths = n, n, n + 1, n + 1, n, n + 1, terms, terms
@@ -63,7 +63,8 @@ def bucket_tree(graph: Graph, order: Integers, job: Job) -> BucketTree:
     position, bit_of = np.empty(n, np.int64), np.full(n, -1)
     position[spins] = np.arange(n)
     load, scopes, top = np.zeros(n), np.empty(terms + MAX_WIDTH, np.int64), 0
-    adjacent = graph.starts, graph.neighbours, graph.edge_of
+    edge_of = graph.by_slot(np.arange(float(edges.size))).astype(np.uint32)
+    adjacent = graph.starts, graph.neighbours, edge_of
     for first in range(0, n, SLICE_BUCKETS):
         job.report("ordering")
         stop = min(n, first + SLICE_BUCKETS)

@@ -13,8 +13,9 @@ import numpy as np
 
 from engine.exact.elimination.buckets import BUCKET_WORK, ENTRY_WORK
 from engine.exact.elimination.greedy import Rule, greedy_order
-from engine.exact.graph import Graph, induced
 from engine.exact.work import CALL, HOPELESS, MAX_WIDTH
+from engine.model.edges import Edges
+from engine.model.graph import Graph
 from engine.progress import Job
 from engine.runtime.arrays import Floats, Integers
 
@@ -34,19 +35,20 @@ class Order(NamedTuple):
     """For each component; infinite if no order was found."""
 
 
-def best_order(graph: Graph, job: Job, enough: float = 0.0) -> Order:
+def best_order(edges: Edges, job: Job, enough: float = 0.0) -> Order:
     """The best order found. The search ends early once the work is down to `enough`."""
-    n, component = graph.edges.n, graph.traversal.component
+    graph = edges.graph
+    n, component = edges.n, graph.traversal.component
     turn = np.empty(n, np.int64)
     turn[graph.traversal.order[::-1]] = np.arange(n)  # Leaves first: the best order for a tree.
     is_tree = graph.edge_counts < graph.sizes
     work = np.where(is_tree, graph.sizes * (BUCKET_WORK + 2.0 * ENTRY_WORK), np.inf)
-    if is_tree.all() or graph.edges.size > MAX_WIDTH * n:  # An order of width k leaves room for kn edges.
+    if is_tree.all() or edges.size > MAX_WIDTH * n:  # An order of width k leaves room for kn edges.
         return Order(turn, work)
     spent, total = 0.0, math.inf
     for tried, rule in enumerate(_rules(graph), 1):
         useful_width = int(min(MAX_WIDTH, math.log2(work.max() / ENTRY_WORK)))
-        found = greedy_order(graph.edges, rule, useful_width, min(total, HOPELESS) / ENTRY_WORK, job)
+        found = greedy_order(edges, rule, useful_width, min(total, HOPELESS) / ENTRY_WORK, job)
         owner = component[found.spins]
         finished = np.bincount(owner, minlength=len(work)) == graph.sizes
         found_work = np.bincount(owner, BUCKET_WORK + ENTRY_WORK * 2.0**found.widths, len(work))
@@ -62,25 +64,26 @@ def best_order(graph: Graph, job: Job, enough: float = 0.0) -> Order:
     return Order(turn, work)
 
 
-def sampled_work(graph: Graph, limit: float, job: Job) -> float:
+def sampled_work(edges: Edges, limit: float, job: Job) -> float:
     """The work of a piece of a large graph, from pieces that grow until one is past `limit`.
 
     A graph is no easier than its pieces, so a hopeless one is known without searching the whole of it.
     """
+    graph = edges.graph
     order, _, component = graph.traversal
     hardest = order[component[order] == np.argmax(graph.edge_counts - graph.sizes)]
     size, work = FIRST_SAMPLE, 0.0
     while work <= limit and 4 * size <= len(hardest):
-        kept = np.zeros(graph.edges.n, bool)
+        kept = np.zeros(edges.n, bool)
         kept[hardest[:size]] = True
-        work = float(best_order(Graph(induced(graph.edges, kept)), job, enough=limit).work.sum())
+        work = float(best_order(edges.induced(kept), job, enough=limit).work.sum())
         size *= 4
     return work
 
 
 def _rules(graph: Graph) -> Iterator[Rule]:
     """Sweeps, least fill and the given numbering; then least fill and sweeps with random ties."""
-    n = graph.edges.n
+    n = graph.n
     level = np.zeros(n)
     sweep = graph.traverse_back(graph.traversal)
     far_first = (n - sweep.distance).astype(np.float64)

@@ -14,13 +14,13 @@ import numpy as np
 from engine.exact.elimination.buckets import bucket_tree
 from engine.exact.elimination.schedule import Schedule
 from engine.exact.elimination.storage import storage
-from engine.exact.graph import Graph, induced
 from engine.exact.mixture import held_values, mix
 from engine.exact.response import Response
 from engine.exact.settings import Exact
 from engine.exact.work import CALL, HOPELESS, lanes
 from engine.model import IsingModel
 from engine.model.clamping import reduce
+from engine.model.edges import Edges
 from engine.progress import Job
 from engine.result import Result
 from engine.runtime.arrays import Floats, Integers
@@ -116,10 +116,10 @@ class Elimination:
         return mix(runs())
 
 
-def plan_elimination(graph: Graph, turn: Integers, room: float, job: Job) -> Elimination | None:
+def plan_elimination(edges: Edges, turn: Integers, room: float, job: Job) -> Elimination | None:
     """Eliminate by increasing `turn` in `room` bytes. None if that is hopeless."""
-    room = max(room, BYTES_PER_SPIN * graph.edges.n)
-    plans = _holding_ever_more(graph, turn, room, job)
+    room = max(room, BYTES_PER_SPIN * edges.n)
+    plans = _holding_ever_more(edges, turn, room, job)
     plan = next(plans)
     while plan.bytes > room and plan.means_work <= HOPELESS:
         plan = next(plans)
@@ -134,15 +134,15 @@ def plan_elimination(graph: Graph, turn: Integers, room: float, job: Job) -> Eli
     return plan
 
 
-def _holding_ever_more(graph: Graph, turn: Integers, room: float, job: Job) -> Iterator[Elimination]:
+def _holding_ever_more(edges: Edges, turn: Integers, room: float, job: Job) -> Iterator[Elimination]:
     """Plans that hold no spin, then one, and so on. The next is the spin in the most table entries."""
     held: tuple[int, ...] = ()
-    free, rest = np.ones(graph.edges.n, bool), graph
+    free, rest = np.ones(edges.n, bool), edges
     while True:
         tree = bucket_tree(rest, np.argsort(turn[free]), job)
-        yield Elimination(held, Schedule(tree, storage(tree, room)), room, graph.traversal.component)
-        if not rest.edges.size:
+        yield Elimination(held, Schedule(tree, storage(tree, room)), room, edges.graph.traversal.component)
+        if not rest.size:
             return
         held += (int(np.flatnonzero(free)[tree.spins[np.argmax(tree.load)]]),)
         free[held[-1]] = False
-        rest = Graph(induced(graph.edges, free))
+        rest = edges.induced(free)

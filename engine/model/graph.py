@@ -1,0 +1,131 @@
+"""A model's graph in the form that kernels walk: adjacency lists, stored as compressed sparse rows."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.runtime.arrays import Floats, Indices, Integers
+from engine.runtime.compiled import kernel
+
+
+class Traversal(NamedTuple):
+    """A breadth-first visit of each component in turn."""
+
+    order: Integers
+    distance: Integers
+    """Of each spin, from where the visit of its component began."""
+    component: Integers
+
+
+class Graph:
+    """Each edge in both directions. Spin i owns the slots `starts[i]:starts[i + 1]`, sorted by neighbour.
+
+    It holds no weights, so all models on the same edges share one, `edges.graph`. Never write to its arrays.
+    """
+
+    starts: Indices
+    later: Indices
+    """Each spin's first slot whose neighbour comes after it."""
+    neighbours: Indices
+    forward: Indices
+    """For each edge, the slot that its first spin owns."""
+    reverse: Indices
+    """For each slot, that of the same edge in the other direction."""
+
+    def __init__(self, n: int, first: Indices, second: Indices) -> None:
+        self.n = n
+        self.starts, self.later, self.neighbours, self.forward, self.reverse = _slots(n, first, second)
+
+    def by_slot(self, values: Floats) -> Floats:
+        """Each edge's value, such as its weight, in both of its slots."""
+        return _by_slot(self.forward, self.reverse, values)
+
+    @cached_property
+    def traversal(self) -> Traversal:
+        """Each component from its lowest spin."""
+        return self.traverse(np.arange(self.n))
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """The number of spins in each component."""
+        return np.bincount(self.traversal.component)
+
+    @cached_property
+    def edge_counts(self) -> Integers:
+        """The number of edges in each component."""
+        return np.bincount(self.traversal.component, self.starts[1:] - self.later).astype(np.int64)
+
+    @property
+    def is_forest(self) -> bool:
+        return len(self.forward) < self.n and len(self.forward) == self.n - len(self.sizes)
+
+    def traverse(self, seeds: Integers) -> Traversal:
+        """Visit each component from its first spin among `seeds`."""
+        found = Traversal(*(np.full(self.n, -1) for _ in Traversal._fields))
+        _breadth_first(self.starts, self.neighbours, seeds, *found)
+        return found
+
+    def traverse_back(self, traversal: Traversal) -> Traversal:
+        """Visit each component from the spin where `traversal` left it, which is at one of its far ends."""
+        return self.traverse(traversal.order[np.cumsum(np.bincount(traversal.component)) - 1])
+
+
+@kernel
+def _slots(n: int, first: Indices, second: Indices) -> tuple[Indices, Indices, Indices, Indices, Indices]:
+    """A counting sort. The edges are in order, so each spin meets its earlier neighbours first."""
+    edges = len(first)
+    starts, later = np.zeros(n + 1, np.uint32), np.zeros(n, np.uint32)
+    for e in range(edges):
+        starts[first[e] + 1] += 1
+        later[second[e]] += 1
+    free = np.empty(n, np.uint32)
+    for i in range(n):
+        free[i] = starts[i]
+        later[i] += starts[i]
+        starts[i + 1] += later[i]
+    neighbours = np.empty(2 * edges, np.uint32)
+    forward = np.empty(edges, np.uint32)
+    reverse = np.empty(2 * edges, np.uint32)
+    for e in range(edges):
+        i, j = first[e], second[e]
+        out, back = free[i], free[j]
+        free[i], free[j] = out + 1, back + 1
+        neighbours[out], neighbours[back] = j, i
+        reverse[out], reverse[back] = back, out
+        forward[e] = out
+    return starts, later, neighbours, forward, reverse
+
+
+@kernel
+def _by_slot(forward: Indices, reverse: Indices, values: Floats) -> Floats:
+    spread = np.empty(len(reverse))
+    for e in range(len(forward)):
+        spread[forward[e]] = spread[reverse[forward[e]]] = values[e]
+    return spread
+
+
+@kernel
+def _breadth_first(
+    starts: Indices,
+    neighbours: Indices,
+    seeds: Integers,
+    order: Integers,
+    distance: Integers,
+    component: Integers,
+) -> None:
+    visited = queued = components = 0
+    for seed in seeds:
+        if distance[seed] >= 0:
+            continue
+        order[queued], distance[seed] = seed, 0
+        queued += 1
+        while visited < queued:
+            spin = order[visited]
+            component[spin] = components
+            visited += 1
+            for slot in range(starts[spin], starts[spin + 1]):
+                if distance[neighbours[slot]] < 0:
+                    order[queued], distance[neighbours[slot]] = neighbours[slot], distance[spin] + 1
+                    queued += 1
+        components += 1
