@@ -115,7 +115,7 @@ def test_with_a_temperature_beta_defaults_to_one(words, coupling):
 
 
 def test_temperature_is_an_axis_of_a_sweep():
-    rows = engine.sweep("chain", n=2, T=[0.5, 2], methods=["mf"], workers=1).rows()
+    rows = engine.sweep("chain", n=2, T=[0.5, 2], methods=["mf"], workers=1).rows
     assert [row["T"] for row in rows] == [0.5, 2]
     # Mean field is paramagnetic at T = 2, and misses log cosh(1/T).
     assert abs(rows[1]["log_z_error_mean"]) == pytest.approx(math.log(math.cosh(0.5)))
