@@ -19,6 +19,7 @@ from engine.settings import About, Setting
 
 if TYPE_CHECKING:
     from engine.result import Result
+    from engine.runtime.arrays import Floats
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -77,16 +78,21 @@ class Cancel(Protocol):
 
 
 class Job:
-    """What running work knows of its caller: the threads it may use, who listens, and whether to stop."""
+    """What running work knows of its caller: the threads it may use, who listens, and whether to stop.
+
+    `init` is where the caller wants an iteration or a chain to start: means or states, with the free spins
+    along the last axis. It fits one model, so a part of the job has none unless it is passed on.
+    """
 
     def __init__(
         self,
         workers: int | None = None,
         on_progress: Listener | None = None,
         cancel: Cancel | None = None,
+        init: "Floats | None" = None,
     ) -> None:
         self.workers = int(WORKERS.check(workers) or allowed_cores())
-        self.on_progress = on_progress
+        self.on_progress, self.init = on_progress, init
         self._stops: tuple[Cancel, ...] = (cancel,) if cancel else ()
         self._next_report = time.monotonic() + REPORT_SECONDS
 
@@ -95,9 +101,10 @@ class Job:
         workers: int | None = None,
         on_progress: Listener | None = None,
         cancel: Cancel | None = None,
+        init: "Floats | None" = None,
     ) -> "Job":
         """A job for a part of this one. It stops when this one does, and has its own listener or none."""
-        part = Job(workers or self.workers, on_progress, cancel)
+        part = Job(workers or self.workers, on_progress, cancel, init)
         part._stops += self._stops
         return part
 

@@ -27,7 +27,7 @@ SECONDS_PER_CURIE_WEISS_SPIN = 2e-6
 
 
 @dataclass(frozen=True)
-class Mixing:
+class MixingPoint:
     beta: float
     n: int
     """The free spins."""
@@ -83,18 +83,20 @@ class Survey:
             return None
         return settings.replace(beta=beta / temperature, theta=settings.theta / temperature)
 
-    def condition(self, beta: float, build: bool = False) -> Mixing:
+    def condition(self, beta: float, build: bool = False) -> MixingPoint:
         """Dobrushin's norm at `beta`. With `build`, the model and its matrix come too where they can."""
         self.job.check()
         if (closed := self._closed_form_at(beta)) and not (build and closed.n <= CLOSED_FORM_ONLY):
-            return Mixing(beta, closed.n, curie_weiss.dobrushin_norm(closed.n, closed.beta, closed.theta))
+            return MixingPoint(
+                beta, closed.n, curie_weiss.dobrushin_norm(closed.n, closed.beta, closed.theta)
+            )
         model = self.request.at(beta).build(self.read)
         found = dobrushin(model, workers=self.job.workers, cancel=self.job)
-        return Mixing(
+        return MixingPoint(
             beta, model.n - len(model.clamps), found.norm, found.exact, model=model, dobrushin=found
         )
 
-    def with_gap(self, point: Mixing) -> Mixing:
+    def with_gap(self, point: MixingPoint) -> MixingPoint:
         """The point with its true gap, or the reason that there is none."""
         self.job.check()
         if closed := self._closed_form_at(point.beta):
@@ -107,12 +109,12 @@ class Survey:
         except SizeError as refusal:
             return replace(point, refusal=str(refusal))
 
-    def condition_seconds(self, point: Mixing) -> float:
+    def condition_seconds(self, point: MixingPoint) -> float:
         """A forecast of `condition`. On a large graph the search for the norm has a fixed budget."""
         edges = point.model.edges.size if point.model and not self.closed_form else 0
         return min(SECONDS_PER_EDGE * edges, 1 + SECONDS_PER_EDGE / 8 * edges)
 
-    def gap_seconds(self, point: Mixing) -> float:
+    def gap_seconds(self, point: MixingPoint) -> float:
         """A forecast of `with_gap`, which is 0 where that refuses."""
         if self.closed_form or not point.model:
             return SECONDS_PER_CURIE_WEISS_SPIN * point.n
@@ -126,14 +128,14 @@ class Survey:
         """The end of the scan: 2, or the next power of two above the request's β."""
         return 2.0 ** math.ceil(math.log2(max(self.request.beta, 2)))
 
-    def scan(self) -> Iterator[Mixing]:
+    def scan(self) -> Iterator[MixingPoint]:
         """The condition from β = 0 up. Points are closer at the start, where it usually fails."""
         for step in range(SCAN_POINTS):
             share = step / (SCAN_POINTS - 1)
             point = self.condition(self.top * (share if self.closed_form else share**2))
             yield replace(point, model=None, dobrushin=None)
 
-    def crossing(self, points: tuple[Mixing, ...]) -> float | None:
+    def crossing(self, points: tuple[MixingPoint, ...]) -> float | None:
         """The β at which the norm first passes 1, if it does within the scanned points."""
         below = None
         for point in self._refined(points):
@@ -150,7 +152,7 @@ class Survey:
             below = point if point.satisfied else below
         return None
 
-    def _refined(self, points: tuple[Mixing, ...]) -> Iterator[Mixing]:
+    def _refined(self, points: tuple[MixingPoint, ...]) -> Iterator[MixingPoint]:
         """The points, and more wherever the norm could pass 1 and fall again between two of them.
 
         R_ij = ½ β ∫ sech²(βu) du over u within |w_ij| of the least field. So where β scales the whole model,
@@ -165,7 +167,7 @@ class Survey:
                 yield (point := self.condition(beta))
             yield following
 
-    def _proven_up_to(self, point: Mixing) -> float:
+    def _proven_up_to(self, point: MixingPoint) -> float:
         if point.beta:
             return point.beta / point.norm if point.norm else math.inf
         # R_ij ≤ β|w_ij|, and the norm of a symmetric matrix is at most its largest row sum.

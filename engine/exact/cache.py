@@ -6,7 +6,7 @@ from collections import OrderedDict
 
 import numpy as np
 
-from engine.exact.parts import Part, split
+from engine.exact.parts import Subgraph, split
 from engine.exact.work import Forecast
 from engine.model.edges import Edges
 from engine.progress import Job
@@ -15,13 +15,13 @@ MAX_PLANS = 16
 MAX_SIZE = 3_000_000
 """Spins and edges, over all the plans that are kept."""
 
-_plans: OrderedDict[tuple[object, ...], tuple[int, list[Part] | Forecast]] = OrderedDict()
+_plans: OrderedDict[tuple[object, ...], tuple[int, list[Subgraph] | Forecast]] = OrderedDict()
 _lock = threading.Lock()
 
 
 def cached_split(
     edges: Edges, room: float, max_work: float, only_elimination: bool, job: Job
-) -> list[Part] | Forecast:
+) -> list[Subgraph] | Forecast:
     digest = hashlib.sha256(np.ascontiguousarray(edges.first).data)
     digest.update(np.ascontiguousarray(edges.second).data)
     key = edges.n, digest.digest(), room, max_work, only_elimination

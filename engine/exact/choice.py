@@ -1,4 +1,8 @@
-"""`exact`: each part of the model by its cheapest route, or a refusal before anything is allocated."""
+"""`exact`: each part of the model by its cheapest route, or a refusal before anything is allocated.
+
+Every route gives the log of the partition function Z = Σ_x exp(Σ w x x + Σ θ x), and the moments of the Gibbs
+distribution, to rounding error.
+"""
 
 import math
 from dataclasses import replace
@@ -11,7 +15,7 @@ from engine.exact.cache import cached_split
 from engine.exact.closed_forms import ClosedForm, is_uniform
 from engine.exact.elimination.planning import Elimination
 from engine.exact.enumeration.cutset import Enumeration
-from engine.exact.parts import Part
+from engine.exact.parts import Subgraph
 from engine.exact.refusal import refusal
 from engine.exact.rigid import has_rigid_terms, solve_rigid
 from engine.exact.settings import Exact
@@ -29,7 +33,7 @@ TABLE_SHARE = 0.7
 class Step(NamedTuple):
     route: Route
     work: float
-    part: Part | None = None
+    part: Subgraph | None = None
     """None for the whole model."""
 
 
@@ -70,7 +74,7 @@ def _cheapest(model: IsingModel, settings: Exact, job: Job) -> tuple[list[Step],
         steps = [_cheapest_step(model, part, settings, room) for part in parts]
     if (work := sum(step.work for step in steps)) == math.inf:
         return [], Forecast(HOPELESS, finished=False)
-    cramped = any(isinstance(step.route, Elimination) and step.route.held for step in steps)
+    cramped = any(isinstance(step.route, Elimination) and step.route.cutset for step in steps)
     return steps, Forecast(work, cramped=cramped)
 
 
@@ -89,7 +93,7 @@ def _obvious_route(model: IsingModel, algorithm: str, room: float) -> Route | No
     return None
 
 
-def _cheapest_step(model: IsingModel, part: Part, settings: Exact, room: float) -> Step:
+def _cheapest_step(model: IsingModel, part: Subgraph, settings: Exact, room: float) -> Step:
     routes: list[Route] = [part.elimination] if part.elimination else []
     if settings.algorithm == "auto":
         uniform = not part.elimination and is_uniform(part.of(model))

@@ -1,4 +1,4 @@
-"""Adding up the parts of a sum that was split by the values of some held spins."""
+"""Adding up a sum that was split by the states of a cutset: Z = Σ_c Z_c, ⟨f⟩ = Σ_c Z_c ⟨f⟩_c / Z."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 from engine.runtime.arrays import Floats
 
 
-def held_values(state: int, count: int) -> list[int]:
+def cutset_state(state: int, count: int) -> list[int]:
     """The bits of `state`, as ±1."""
     return [1 if state >> bit & 1 else -1 for bit in range(count)]
 

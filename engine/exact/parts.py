@@ -24,11 +24,12 @@ LARGE_CLIQUE = 15
 MAX_ENUMERATED = 64
 """A larger component that has no order is called hopeless, and is not priced by its 2ⁿ states."""
 HARD_WORK = 2e8
+"""A hundred times `CALL`, so that solving such a component by itself adds 1%."""
 BYTES_PER_ENTRY = 24
-"""An upper bound: a tilt, a message, and a checkpoint."""
+"""An upper bound: a conditional mean, a message and a checkpoint, of 8 bytes each."""
 
 
-class Part(NamedTuple):
+class Subgraph(NamedTuple):
     """Some whole components: their places in the model, and their graph."""
 
     spins: Integers
@@ -44,7 +45,7 @@ class Part(NamedTuple):
 
 def split(
     edges: Edges, room: float, max_work: float, only_elimination: bool, job: Job
-) -> list[Part] | Forecast:
+) -> list[Subgraph] | Forecast:
     """The parts, or what is known of the work if it is too much to plan."""
     if _is_too_dense(edges):
         return Forecast(HOPELESS, finished=False)
@@ -65,7 +66,7 @@ def split(
             return Forecast(min(at_least, HOPELESS), finished=False)
         turn[searched], work[~clique] = best_order(rest, job)
 
-    # Held spins multiply the work of their whole part, so a component that may need them goes alone too.
+    # A cutset multiplies the work of its whole part, so a component that may need one goes alone too.
     fits = max(room, BYTES_PER_SPIN * edges.n) * ENTRY_WORK / BYTES_PER_ENTRY
     alone = (enumerated < work) | ((graph.edge_counts >= sizes) & (work > min(HARD_WORK, fits)))
     parts = []
@@ -77,7 +78,7 @@ def split(
             elimination = plan_elimination(edges if own.n == edges.n else own, turn[spins], room, job)
         if not (elimination or clique[first]) and (only_elimination or own.n > MAX_ENUMERATED):
             return Forecast(HOPELESS, finished=False, cramped=worthwhile)
-        parts.append(Part(spins, edge_places, own, elimination))
+        parts.append(Subgraph(spins, edge_places, own, elimination))
     return parts
 
 

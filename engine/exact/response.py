@@ -1,4 +1,4 @@
-"""The full matrix of correlations, from a solver that gives only means.
+"""The full matrix of correlations, or susceptibilities, from a solver that gives only means.
 
 Since x_i has two values, E[x_j | x_i = s] = m_j + χ_ij / (s + m_i). So one solve with spin i pinned gives
 row i, and one solve serves a spin in each component. A bucket of width 1 needs no solve: its spin meets all
@@ -16,6 +16,7 @@ from engine.progress import Job
 from engine.runtime.arrays import Floats, Integers
 
 ENTRY_WORK = 100
+"""Filling in one entry of χ with NumPy: 10 ns."""
 PIN = 20.0
 """A field that leaves e⁻⁴⁰ of the weight, or less, on a spin's less likely value."""
 

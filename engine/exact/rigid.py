@@ -16,7 +16,9 @@ from engine.result import Result
 ROUNDING_MATTERS = 1e8
 """A term of this size is rounded by 1e-8."""
 RIGID = 1e6
+"""Terms above this are scaled down. What is left is rounded by 1e-10 at most."""
 MARGIN = 40.0
+"""Breaking a softened constraint still costs a factor of e⁻⁸⁰, far below rounding."""
 
 
 def has_rigid_terms(model: IsingModel) -> bool:

@@ -12,9 +12,11 @@ from engine.progress import Job
 from engine.result import Result
 
 SECONDS_PER_OPERATION = 1e-10
+"""The unit is one state of an enumeration: four flops in BLAS, on one core."""
 CALL = 2e6
-"""The Python around one small solve."""
+"""The Python around one small solve: 0.2 ms."""
 MAX_WIDTH = 50
+"""Offsets into tables are summed as doubles, which count exactly up to 2⁵³."""
 HOPELESS = 5e16
 """The work of one table of `MAX_WIDTH`: CPU months. Elimination is not planned past it."""
 

@@ -34,8 +34,21 @@ FAMILIES = {
 
 
 def generate(family: str, **settings: object) -> IsingModel:
-    """Draw a model. `(seed, instance)` fixes the random draws, whatever `beta` is.
+    """Draw a model from a family.
 
+    Parameters
+    ----------
+    family : str
+        A name that `isingtui list` shows, such as "gaussian" or "lattice".
+    **settings
+        The family's settings. `seed` and `instance` fix the random draws, whatever `beta` is.
+
+    Returns
+    -------
+    IsingModel
+
+    Examples
+    --------
     >>> generate("lattice", side=4, periodic=True)
     IsingModel(16 spins, 32 edges)
     """

@@ -11,10 +11,35 @@ from engine.model import IsingModel, require_model
 
 
 def load(path: str | os.PathLike[str], **settings: object) -> IsingModel:
-    """The model in a file. Its `origin` says how the file was read, and its log Z is the file's own.
+    """Read the model in a file.
 
-    The settings are those of `Reading`. A file with several readings raises `AmbiguityError`, whose `choices`
-    are the settings that would decide it.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. Its format is guessed from its suffix and contents.
+    **settings
+        How to read it, such as `format`, `convention` or `spins`: the fields of `Reading`.
+
+    Returns
+    -------
+    IsingModel
+        Its `origin` says how the file was read, and its log Z is the file's own.
+
+    Raises
+    ------
+    AmbiguityError
+        If the file has several readings. Its `choices` are the settings that would decide it.
+    FileError
+        If it has none.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "edges.csv")
+    ...     _ = path.write_text("from,to,weight\\na,b,0.5\\nb,c,-1\\n")
+    ...     load(path).labels
+    ('a', 'b', 'c')
     """
     if isinstance(settings.get("sheet"), int):
         settings["sheet"] = str(settings["sheet"])
@@ -31,10 +56,28 @@ def load(path: str | os.PathLike[str], **settings: object) -> IsingModel:
 
 
 def save(model: IsingModel, path: str | os.PathLike[str], **settings: object) -> Format:
-    """Write a model, with its p and Z, in the format of the path's suffix. Returns that format.
+    """Write a model, with its p and Z. The file is replaced whole or not at all.
 
-    A table (.csv, .tsv, .txt) lists the edges, unless `format="matrix"`. The file is replaced whole or not at
-    all. A model that the format cannot hold is refused.
+    Parameters
+    ----------
+    model : IsingModel
+        It is refused, with `FileError`, if the format cannot hold it.
+    path : str or path-like
+        Its suffix chooses the format: .npz, .uai, or a table (.csv, .tsv, .txt).
+    **settings
+        `format="matrix"` writes a table as a matrix, in place of a list of edges.
+
+    Returns
+    -------
+    Format
+        The format that was written.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(IsingModel([[0, 1], [1, 0]]), f"{folder}/pair.npz").name
+    'npz'
     """
     model, target = require_model(model), expanded(path)
     chosen = Writing.parse(

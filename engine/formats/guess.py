@@ -17,7 +17,7 @@ from engine.formats.tables.entries import Entries
 from engine.formats.tables.matrix_table import read_matrix
 from engine.formats.tables.numerals import counts_up, is_number, whole_number
 from engine.formats.tables.rows import WHITE_SPACE
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 
 _OPENINGS = {
     "uai": re.compile(r"\s*(#.*\s+)*+(MARKOV|BAYES)\s+[0-9]+\s", re.IGNORECASE),
@@ -49,10 +49,10 @@ def guess_format(source: Source) -> str:
     for name, opening in _OPENINGS.items():
         if opening.match(source.text):
             return name
-    return "dimod" if suffix == ".json" else _kind_of_table(Table(source))
+    return "dimod" if suffix == ".json" else _kind_of_table(InputTable(source))
 
 
-def _kind_of_table(table: Table) -> str:
+def _kind_of_table(table: InputTable) -> str:
     rows, header = [cells for _, cells in table.sample], table.header[1] if table.header else []
     if "vartype" in table.remarks:
         return "coo"
@@ -84,7 +84,7 @@ def _kind_of_table(table: Table) -> str:
     return "matrix" if square or (width < 3 and len(text) < 2 and len(rows) <= 3) else "edges"
 
 
-def _counts_edges(table: Table) -> bool:
+def _counts_edges(table: InputTable) -> bool:
     """Whether the first row is `n m`. With a third cell it must also fit the rows below."""
     (line, first), *rest = table.sample
     if not (sizes := counts(first)) or (table.header and names_columns(table.header[1])):
@@ -109,7 +109,7 @@ def _counts_edges(table: Table) -> bool:
     return False
 
 
-def _numbers_its_edges(table: Table) -> bool:
+def _numbers_its_edges(table: InputTable) -> bool:
     """Whether these are numbered rows of i, j and w under three headings, as R and pandas write them."""
     rows = [cells for _, cells in table.sample]
     if not table.header or table.header[1][:-3] not in ([], [""]) or any(len(row) != 4 for row in rows):
@@ -124,7 +124,7 @@ def _numbers_its_edges(table: Table) -> bool:
     return not _is_matrix(table)
 
 
-def _matrix_or_edges(table: Table) -> str:
+def _matrix_or_edges(table: InputTable) -> str:
     """Three columns and few rows: see which readings make sense."""
     rows = [cells for _, cells in table.sample]
     if column_kinds(table.sample)[1] not in ([], [0]):
@@ -143,14 +143,14 @@ def _matrix_or_edges(table: Table) -> str:
     raise _which_reading(table)
 
 
-def _which_reading(table: Table) -> AmbiguityError:
+def _which_reading(table: InputTable) -> AmbiguityError:
     return table.source.question(
         "this reads equally well as a matrix and as a list of edges.",
         {"format=matrix": "a square matrix", "format=edges": "rows of i, j, w"},
     )
 
 
-def _is_matrix(table: Table) -> bool:
+def _is_matrix(table: InputTable) -> bool:
     """Whether the table is square, and looks like couplings or has settings that say that it is."""
     reading = table.source.reading
     try:
@@ -164,7 +164,7 @@ def _is_matrix(table: Table) -> bool:
     return as_told or one_triangle or np.array_equal(w, w.T) or not w.diagonal().any()
 
 
-def _is_edges(table: Table) -> bool:
+def _is_edges(table: InputTable) -> bool:
     try:
         Entries.of(_on_trial(table)).without_repeats()
     except FileError:
@@ -172,9 +172,9 @@ def _is_edges(table: Table) -> bool:
     return True
 
 
-def _on_trial(table: Table) -> Table:
+def _on_trial(table: InputTable) -> InputTable:
     """A copy whose notes are thrown away."""
-    return Table(replace(table.source, notes=[]))
+    return InputTable(replace(table.source, notes=[]))
 
 
 def _can_number_spin(cell: str) -> bool:

@@ -16,6 +16,7 @@ from engine.runtime.compiled import inline, kernel
 Cursors: TypeAlias = NDArray[np.uint64]
 
 ALWAYS_SEARCHED_DEGREE = 12
+"""A search takes 4d·2^((d − 1)/2) steps at degree d: up to here, under 200 for each neighbour."""
 EXTRA_STEPS = 4e6
 """What may be spent on spins of higher degree: enough for a complete graph on 22."""
 SLICE_STEPS = 5e6

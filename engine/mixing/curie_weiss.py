@@ -1,8 +1,4 @@
-"""The Curie–Weiss model p(x) ∝ exp(βM²/2n + θM), in which only M = Σ x_i matters. Everything takes O(n).
-
->>> round(log_gap(1000, 2.0), 6)
--334.668643
-"""
+"""The Curie–Weiss model p(x) ∝ exp(βM²/2n + θM), in which only M = Σ x_i matters. Everything takes O(n)."""
 
 import math
 
@@ -22,24 +18,95 @@ from engine.runtime.blas import single_threaded
 
 
 def log_z(n: int, beta: float, theta: float = 0.0) -> float:
-    """log Z, the same as for the family `curie-weiss`."""
+    """The log of the partition function, the same as for the family `curie-weiss`.
+
+    Parameters
+    ----------
+    n : int
+        The number of spins.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(log_z(2, 1.0), 4)  # log(2e + 2)
+    2.0064
+    """
     return float(logsumexp(_log_weights(*_checked(n, beta, theta))[1]))
 
 
 def magnetisation_distribution(n: int, beta: float, theta: float = 0.0) -> tuple[Floats, Floats]:
-    """The n + 1 values of m = M/n, and the probability of each."""
+    """The distribution of the magnetisation m = M/n.
+
+    Parameters
+    ----------
+    n : int
+        The number of spins.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    m, probabilities : ndarray
+        The n + 1 values of m, from −1 to 1, and the probability of each.
+
+    Examples
+    --------
+    >>> magnetisation_distribution(2, 0.0)
+    (array([-1.,  0.,  1.]), array([0.25, 0.5 , 0.25]))
+    """
     m, logs = _log_weights(*_checked(n, beta, theta))
     return m, softmax(logs)
 
 
 def free_energy(n: int, beta: float, theta: float = 0.0) -> tuple[Floats, Floats]:
-    """The values of m, and f_n(m) = βm²/2 + θm + (1/n) log C(n, n(1 + m)/2), so that P(m) ∝ exp(n f_n(m))."""
+    """f_n(m) = βm²/2 + θm + (1/n) log C(n, n(1 + m)/2), so that P(m) ∝ exp(n f_n(m)).
+
+    Parameters
+    ----------
+    n : int
+        The number of spins.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    m, f : ndarray
+        The n + 1 values of m, and f_n at each. A physicist's free energy per spin is −f/β.
+
+    Examples
+    --------
+    >>> free_energy(2, 1.0)[1].round(4)
+    array([0.5   , 0.3466, 0.5   ])
+    """
     m, logs = _log_weights(*_checked(n, beta, theta))
     return m, logs / (len(m) - 1)
 
 
 def free_energy_limit(m: ArrayLike, beta: float, theta: float = 0.0) -> Floats:
-    """The limit of f_n(m): βm²/2 + θm + the entropy of a spin with mean m."""
+    """The limit of f_n(m): βm²/2 + θm + the entropy of a spin with mean m.
+
+    Parameters
+    ----------
+    m : array_like
+        Magnetisations, from −1 to 1.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `m`.
+
+    Examples
+    --------
+    >>> free_energy_limit([0, 1], 2.0).round(4)
+    array([0.6931, 1.    ])
+    """
     _, beta, theta = _checked(1, beta, theta)
     m = real_numbers(m, "m")
     if (np.abs(m) > 1).any():
@@ -49,7 +116,23 @@ def free_energy_limit(m: ArrayLike, beta: float, theta: float = 0.0) -> Floats:
 
 
 def maxima(beta: float, theta: float = 0.0) -> tuple[float, ...]:
-    """The local maxima of the limit, in order: the one or two stable solutions of m = tanh(βm + θ)."""
+    """The local maxima of the limit of f_n: the stable solutions of m = tanh(βm + θ).
+
+    Parameters
+    ----------
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    tuple of float
+        One or two, in rising order.
+
+    Examples
+    --------
+    >>> [round(m, 4) for m in maxima(2.0)]
+    [-0.9575, 0.9575]
+    """
     _, beta, theta = _checked(1, beta, theta)
     if beta <= 1 and theta == 0:
         return (0.0,)
@@ -67,7 +150,25 @@ def maxima(beta: float, theta: float = 0.0) -> tuple[float, ...]:
 
 
 def log_gap(n: int, beta: float, theta: float = 0.0) -> float:
-    """The log of the gap of one Glauber step. It is that of M alone, which is a birth–death chain."""
+    """The log of the gap of one Glauber step. It is that of M alone, which is a birth–death chain.
+
+    Parameters
+    ----------
+    n : int
+        The number of spins.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    float
+        Accurate also where the gap itself would underflow.
+
+    Examples
+    --------
+    >>> round(log_gap(1000, 2.0), 6)
+    -334.668643
+    """
     n, beta, theta = _checked(n, beta, theta)
     up = np.arange(float(n))  # among the spins other than the one that flips
     fields = beta * (2 * up - (n - 1)) / n + theta
@@ -78,7 +179,25 @@ def log_gap(n: int, beta: float, theta: float = 0.0) -> float:
 
 
 def dobrushin_norm(n: int, beta: float, theta: float = 0.0) -> float:
-    """‖R‖: n − 1 equal influences, each at the least field that θ and the other n − 2 spins can make."""
+    """‖R‖: n − 1 equal influences, each at the least field that θ and the other n − 2 spins can make.
+
+    Parameters
+    ----------
+    n : int
+        The number of spins.
+    beta, theta : float
+        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+
+    Returns
+    -------
+    float
+        Below 1, it proves fast mixing.
+
+    Examples
+    --------
+    >>> round(dobrushin_norm(1000, 0.5), 4)
+    0.4995
+    """
     n, beta, theta = _checked(n, beta, theta)
     if n == 1 or (w := beta / n) == 0:
         return 0.0

@@ -18,11 +18,13 @@ from engine.runtime.blas import single_threaded
 from engine.runtime.compiled import kernel
 
 MAX_GAP_SPINS = 22
+"""n·2ⁿ⁻¹ rates and seven vectors of 2ⁿ then take 600 MB."""
 NOISE = 1e-12
 """A smaller gap is lost in the rounding of P."""
 MAX_STEPS = 50_000
 USUAL_STEPS = 300
 SECONDS_PER_PAIR = 1.5e-9
+"""For forecasts: one Lanczos step's time for each pair of states that differ in one spin."""
 
 
 def gap_cost(model: IsingModel) -> Cost:
@@ -38,8 +40,29 @@ def gap_cost(model: IsingModel) -> Cost:
 
 
 def spectral_gap(model: IsingModel, *, workers: int | None = None, cancel: Cancel | None = None) -> float:
-    """1 − λ₂ of one step, which picks among the free spins. Refused past `MAX_GAP_SPINS`, and below 1e-12.
+    """The spectral gap of Glauber dynamics (Gibbs sampling): one over its relaxation time, in steps.
 
+    Parameters
+    ----------
+    model : IsingModel
+        A step picks among its free spins.
+    workers : int, optional
+        The most threads to use.
+    cancel : threading.Event, optional
+        Setting it ends the work with `CancelledError`.
+
+    Returns
+    -------
+    float
+        1 − λ₂, for the second largest eigenvalue λ₂ of one step's transition matrix.
+
+    Raises
+    ------
+    SizeError
+        Past 22 free spins, or if the gap is below 1e-12.
+
+    Examples
+    --------
     >>> round(spectral_gap(IsingModel([[0, 0], [0, 0]])), 12)
     0.5
     """

@@ -1,7 +1,7 @@
 """Dobrushin's influence matrix R, and the bound that it gives on the gap of Glauber dynamics.
 
 R_ij is the most that flipping spin j can change the probability that spin i is up, given all the others.
-If ‖R‖ < 1, the gap is at least (1 − ‖R‖)/n.
+If ‖R‖ < 1, the gap is at least (1 − ‖R‖)/n (Hayes; Wu). Glauber dynamics is the Gibbs sampler.
 """
 
 import math
@@ -23,6 +23,7 @@ from engine.runtime.compiled import kernel
 from engine.runtime.elementary import exp, tanh
 
 DENSE_SPINS = 200
+"""Up to here a dense eigensolver takes a few milliseconds."""
 TOLERANCE = 1e-10
 ROUNDING = 1e-13
 """The norm is raised by this share, so that rounding cannot make the condition hold."""
@@ -52,6 +53,23 @@ class Dobrushin:
 def dobrushin(model: IsingModel, *, workers: int | None = None, cancel: Cancel | None = None) -> Dobrushin:
     """The influence matrix and its norm, in time and memory linear in the edges.
 
+    Parameters
+    ----------
+    model : IsingModel
+        Its clamped spins act as fields.
+    workers : int, optional
+        The most threads to use.
+    cancel : threading.Event, optional
+        Setting it ends the work with `CancelledError`.
+
+    Returns
+    -------
+    Dobrushin
+        The `influence` matrix R, its `norm`, whether the condition ‖R‖ < 1 is `satisfied`, and if so the
+        `gap_bound`.
+
+    Examples
+    --------
     >>> import engine
     >>> round(dobrushin(engine.generate("chain", n=8, periodic=True, beta=0.3)).norm, 6)
     0.53705

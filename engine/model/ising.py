@@ -31,9 +31,22 @@ _BLOCK_ENTRIES = 1 << 20
 class IsingModel:
     """p(x) = exp(Σ_{i<j} w_ij x_i x_j + Σ_i θ_i x_i + offset) / Z, with x_i = ±1. Immutable.
 
-    `w` is dense or sparse, and either symmetric or one triangle, with a zero diagonal. `theta` is one field
-    for each spin, or one number for all. pandas objects are matched by their labels, which the model keeps.
+    That is the Gibbs distribution of the model's `energy` at its `temperature`, and Z is the partition
+    function. It is also called a Boltzmann machine, or a binary pairwise Markov random field.
 
+    Parameters
+    ----------
+    w : array_like or sparse matrix, shape (n, n)
+        The couplings: symmetric or one triangle, with a zero diagonal.
+    theta : array_like or float
+        One field for each spin, or one for all.
+    offset : float
+        A constant in the exponent. It moves log Z, and leaves p alone.
+    labels : iterable, optional
+        The spins' names. pandas objects bring their own, and are matched by them.
+
+    Examples
+    --------
     >>> IsingModel([[0, 0.5], [0.5, 0]], [0.1, 0.0], labels=["a", "b"]).clamped({"b": -1})
     IsingModel(2 spins, 1 edge, 1 clamped)
     """
@@ -75,7 +88,28 @@ class IsingModel:
         offset: float = 0.0,
         labels: Iterable[object] | None = None,
     ) -> Self:
-        """A model from a list of edges in any order and direction. Repeated edges add up."""
+        """A model from a list of edges in any order and direction. Repeated edges add up.
+
+        Parameters
+        ----------
+        n : int
+            The number of spins.
+        first, second : array_like of int
+            The ends of each edge, from 0 to n − 1.
+        weights : array_like
+            The coupling on each edge.
+        theta, offset, labels
+            As for `IsingModel`.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel.from_edges(3, [0, 2, 1], [1, 1, 0], [0.5, -1, 0.25]).weights
+        array([ 0.75, -1.  ])
+        """
         require_size(n)
         return cls.__new__(cls)._fill(*canonical_edges(n, first, second, weights), theta, offset, labels)
 
@@ -203,7 +237,7 @@ class IsingModel:
         >>> model.energy([[1, -1], [-1, -1]])
         array([ 0.5, -0.5])
         """
-        checked = checked_states(states, self.n, self._labels)
+        checked = checked_states(states, self)
         rows, length = checked.reshape(-1, self.n), max(1, _BLOCK_ENTRIES // self.n)
         exponents = np.empty(len(rows))
         for top in range(0, len(rows), length):
@@ -240,17 +274,46 @@ class IsingModel:
         return self._with_terms(self.weights / ratio, self.fields / ratio, self.offset / ratio, temperature)
 
     def scaled(self, beta: float) -> Self:
-        """The model with w, θ and the offset multiplied by `beta`."""
+        """The model with w, θ and the offset, and so its energy, multiplied by `beta`.
+
+        Parameters
+        ----------
+        beta : float
+            The factor. To keep the energy, use `at_temperature`.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]]).scaled(3).energy([1, 1])
+        -3.0
+        """
         factor = real_number(beta, "beta")
         return self._with_terms(
             factor * self.weights, factor * self.fields, factor * self.offset, self.temperature
         )
 
     def clamped(self, values: Mapping[int, int | None] | Mapping[str, int | None]) -> Self:
-        """The model with spins, by number or by label, held at +1 or −1; or at 1 or 0, if `spins` is "01".
+        """The model conditioned on the values of some spins.
 
-        None frees a spin, as does 0 for a clamped spin of a ±1 model. Z then sums over the other spins alone,
-        so Z(clamped) / Z is the probability of those values.
+        Parameters
+        ----------
+        values : mapping
+            From a spin's number or label to +1 or −1; or to 1 or 0, if `spins` is "01". None frees a spin,
+            as does 0 for a clamped spin of a ±1 model.
+
+        Returns
+        -------
+        IsingModel
+            With the same spins. Its Z sums over the free ones alone, so Z(clamped) / Z is the probability of
+            those values.
+
+        Examples
+        --------
+        >>> dict(IsingModel([[0, 1], [1, 0]], labels="ab").clamped({"b": -1}).clamps)
+        {1: -1}
         """
         asked: dict[int, int] = {}
         for spin, value in values.items():
@@ -267,7 +330,22 @@ class IsingModel:
         return self._with(_clamps={k: state for k, state in sorted((self._clamps | asked).items()) if state})
 
     def with_spins(self, spins: Basis) -> Self:
-        """The same distribution and arrays, with its states written as ±1 ("pm1") or as 0 and 1 ("01")."""
+        """The same distribution and arrays, with its states written another way in clamps, tables and files.
+
+        Parameters
+        ----------
+        spins : {"pm1", "01"}
+            As ±1, or as 0 and 1.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> dict(IsingModel([[0, 1], [1, 0]]).with_spins("01").clamped({0: 0}).clamps)
+        {0: -1}
+        """
         if spins not in STATES:
             raise ModelError(f'spins must be "pm1" or "01", not {spins!r}.')
         return self._with(spins=spins)
@@ -294,11 +372,31 @@ class IsingModel:
         checked = self._with(_layout=lambda: coordinates).layout
         return self._with(_layout=partial(np.asarray, checked))
 
+    def regarded_at(self, temperature: float) -> Self:
+        """The same arrays, taken to have been divided by `temperature` already."""
+        return self._with(temperature=TEMPERATURE.check(temperature))
+
     def described(self, origin: str) -> Self:
+        """The same model, with another `origin`."""
         return self._with(origin=origin)
 
     def index(self, spin: int | str) -> int:
-        """The position of a spin given by its label (a string) or its number."""
+        """The position of a spin in the model's arrays.
+
+        Parameters
+        ----------
+        spin : str or int
+            Its label, or its number.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]], labels="ab").index("b")
+        1
+        """
         if isinstance(spin, str):
             for label in (spin, unicodedata.normalize("NFC", spin)):
                 if label in self.labels:

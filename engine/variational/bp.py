@@ -1,4 +1,8 @@
-"""Belief propagation, with the Bethe log Z and correlations from pair beliefs. Exact on forests."""
+"""Loopy belief propagation: the sum–product algorithm, or cavity method. Exact on forests.
+
+Its fixed points are the stationary points of the Bethe free energy (Yedidia, Freeman and Weiss), which gives
+log Z. Correlations come from the pair beliefs. The equations are in `messages`.
+"""
 
 import numpy as np
 
@@ -10,6 +14,9 @@ from engine.variational import messages
 from engine.variational.driver import drive, forecast
 from engine.variational.scheme import Beliefs, Correlations, Scheme
 from engine.variational.settings import Scheduled
+
+_RESOLVED_COUPLING = 10.0
+"""1 − tanh²J is 8e-9 here, and keeps half of its digits."""
 
 
 def cost(model: IsingModel, settings: Scheduled) -> Cost:
@@ -45,6 +52,19 @@ class BeliefPropagation(Scheme):
         self.couplings = self.graph.by_slot(self.model.weights / rho)
         self._decays = messages.decays(self.couplings)
 
+    def state_with(self, means: Floats) -> Floats:
+        """The messages with which each edge's pair belief has these means: at a fixed point, its own.
+
+        With t = tanh J, the cavity means c solve m_i = (c_i + t c_j) / (1 + t c_i c_j), and the same for j.
+        With d_i = m_i − t m_j, the root is c_i = 2 d_i / (1 − t² + √((1 − t²)² − 4 t d_i d_j)). The message
+        from i is atanh(t c_i).
+        """
+        t = np.tanh(self.couplings.clip(-_RESOLVED_COUPLING, _RESOLVED_COUPLING))
+        senders = means[self.graph.neighbours]
+        d = senders - t * senders[self.graph.reverse]
+        root = np.sqrt(np.maximum((1 - t * t) ** 2 - 4 * t * d * d[self.graph.reverse], 0.0))
+        return np.asarray(np.arctanh(t * (2 * d / (1 - t * t + root)).clip(-1.0, 1.0)))
+
     def acyclic(self) -> bool:
         return self.graph.is_forest
 
@@ -54,13 +74,13 @@ class BeliefPropagation(Scheme):
             *self._arrays(), self._decays, self._cavities, block, state, smoothing, threshold, residuals
         )
 
-    def push(self, state: Floats) -> tuple[Floats, float]:
-        """The change that a parallel update without smoothing would make, and its residual."""
-        updated, residual = state.copy(), np.empty(1)
+    def residual(self, state: Floats) -> tuple[Floats, float]:
+        """The change that an undamped parallel update would make to each message, and the largest."""
+        updated, largest = state.copy(), np.empty(1)
         messages.iterate(
-            *self._arrays(), self._decays, self._cavities, self.model.n, updated, 0.0, 0.0, residual
+            *self._arrays(), self._decays, self._cavities, self.model.n, updated, 0.0, 0.0, largest
         )
-        return updated - state, float(residual[0])
+        return updated - state, float(largest[0])
 
     def beliefs(self, state: Floats, converged: bool) -> Beliefs:
         terms, pairs = messages.pair_beliefs(*self._arrays(), self.graph.forward, state)

@@ -1,4 +1,7 @@
-"""BP's means, with χ_ij = ∂m_i/∂θ_j = (1 − m_i²) ∂H_i/∂θ_j from the linearised messages. Exact on forests."""
+"""BP's means, with χ_ij = ∂m_i/∂θ_j = (1 − m_i²) ∂H_i/∂θ_j from the linearised messages.
+
+This linear response is also called susceptibility propagation. It is exact on forests.
+"""
 
 from engine.model import IsingModel
 from engine.progress import Cost, Job

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from engine.errors import ModelError
 from engine.progress import Cost, Job
 from engine.result import Answer, Explainable, Result
 from engine.runtime.arrays import Floats
@@ -15,6 +16,7 @@ from engine.variational.scheme import Beliefs, Correlations, Scheme
 from engine.variational.settings import FixedPoint
 
 USUAL_ITERATIONS = 150
+"""For forecasts: what an error that shrinks ×0.82 a step needs to fall from 1 to the default tolerance."""
 FINGERPRINT_LENGTH = 64
 QUICK_SECONDS = 0.002
 STALE_ITERATIONS = 40
@@ -59,9 +61,18 @@ def drive(scheme: Scheme, settings: FixedPoint, job: Job) -> Answer:
     return Explainable(result, partial(stability.assess, run)) if settings.stability else result
 
 
+def _start(scheme: Scheme, settings: FixedPoint, number: int, init: Floats | None) -> Floats:
+    """The first run starts from the caller's means, if there are any. All others start at random."""
+    if number or init is None:
+        return scheme.start(solver_stream(settings, number), first=number == 0)
+    if init.ndim != 1:
+        raise ModelError("An iteration starts from one mean for each spin. Give init a single row.")
+    return scheme.state_with(init)
+
+
 def _run(scheme: Scheme, settings: FixedPoint, number: int, job: Job) -> tuple[Run, Beliefs]:
     job.check()
-    run = Run(scheme, scheme.start(solver_stream(settings, number), first=number == 0), settings)
+    run = Run(scheme, _start(scheme, settings, number, job.init), settings)
     shown: tuple[int, Beliefs] | None = None
 
     def so_far() -> Result:
@@ -91,6 +102,7 @@ def _unfinished(run: Run, beliefs: Beliefs) -> Result:
 
 def _best_run(scheme: Scheme, settings: FixedPoint, job: Job) -> tuple[Run, Beliefs, int, int]:
     """The converged run with the largest log Z, and the counts of fixed points and converged runs."""
+    # A run stops about tolerance / (1 − |λ|) from its fixed point, and √tolerance allows for a slow one.
     same = max(1e-6, 3 * math.sqrt(settings.tolerance))
     found = np.empty((settings.restarts, FINGERPRINT_LENGTH))
     distinct = settled = 0

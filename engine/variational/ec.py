@@ -1,4 +1,4 @@
-"""Expectation-consistent inference (Opper and Winther, 2005).
+"""Expectation-consistent inference (Opper and Winther, 2005): expectation propagation, or adaptive TAP.
 
 A Gaussian site with mean u_i and variance s_i stands in for each spin, and w couples the sites. With
 S = diag s, their joint distribution follows from
@@ -29,8 +29,10 @@ from engine.variational.scheme import Beliefs, Correlations, Scheme, smoothed
 from engine.variational.settings import FixedPoint
 
 MAX_SPINS = 2_000
+"""An iteration takes 3n³ flops: about a second here."""
 MAX_COUPLING = 1e4
 BLOCK = 64
+"""Sites whose corner of K, 32 kB, stays in the first cache while they are updated one by one."""
 
 
 def cost(model: IsingModel, settings: FixedPoint) -> Cost:
@@ -69,15 +71,21 @@ class ExpectationConsistent(Scheme):
         self.size, self.seconds = 2 * model.n, _iteration_cost(model.n).seconds
         self.w = model.edges.dense(model.weights)
         self._blocks = [slice(first, first + BLOCK) for first in range(0, model.n, BLOCK)]
-        self._held = self._k = self._f = np.empty(0)  # a state, and its K and f
+        self._cached_state = self._k = self._f = np.empty(0)  # a state, and its K and f
 
     def start(self, rng: np.random.Generator, first: bool) -> Floats:
-        """Variances small enough for a diagonally dominant precision.
-
-        The first start has no means. A random one tends to end in a single mode, and is far less accurate.
-        """
-        s = 1.0 / (1.0 + 2.0 * np.abs(self.w).sum(axis=1))
+        """The first has no means. A random start tends to end in a single mode, and is far less accurate."""
+        s = self._safe_variances()
         return np.concatenate([s, np.zeros(len(s)) if first else rng.uniform(-1.0, 1.0, len(s))])
+
+    def state_with(self, means: Floats) -> Floats:
+        """The Gaussian's mean solves μ = u + S (θ + w μ), which gives u for μ = m."""
+        s = self._safe_variances() * (1.0 - means * means)
+        return np.concatenate([s, means - s * (self.model.fields + self.w @ means)])
+
+    def _safe_variances(self) -> Floats:
+        """Small enough that the precision S⁻¹ − w is diagonally dominant."""
+        return np.asarray(1.0 / (1.0 + 2.0 * np.abs(self.w).sum(axis=1)))
 
     def advance(self, state: Floats, smoothing: float, threshold: float, residuals: Floats) -> int:
         s, u, k, f = self._gaussian(state)
@@ -86,7 +94,7 @@ class ExpectationConsistent(Scheme):
         else:
             residuals[0] = max(self._update_block(k, f, s, u, block, smoothing) for block in self._blocks)
             done = 1
-        self._held = state.copy()
+        self._cached_state = state.copy()
         return done
 
     def _update_block(
@@ -105,7 +113,7 @@ class ExpectationConsistent(Scheme):
     def _gaussian(self, state: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """s, u, K and f."""
         s, u = state.reshape(2, -1)
-        if not np.array_equal(state, self._held):
+        if not np.array_equal(state, self._cached_state):
             inverse = response.inverse(np.eye(len(s)) - s[:, None] * self.w, self.job)
             self._k = np.empty_like(inverse)
             for block in self._blocks:
@@ -113,7 +121,7 @@ class ExpectationConsistent(Scheme):
                 self._k[block] = self.w[block] @ inverse
             bare = self.model.fields + self.w @ u
             self._f = bare + self._k @ (s * bare)
-            self._held = state.copy()
+            self._cached_state = state.copy()
         return s, u, self._k, self._f
 
     def beliefs(self, state: Floats, converged: bool) -> Beliefs:

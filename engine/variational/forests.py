@@ -7,7 +7,9 @@ from engine.progress import Job
 from engine.runtime.arrays import Floats
 
 RESISTANCE_SPINS = 600
+"""The largest Laplacian that is inverted: 2n³ flops fit in one slice of work."""
 SEARCHES = 4
+"""Breadth-first orders, from evenly spaced spins. Any number gives a valid bound; more even out ρ."""
 WEAKEST = 1e-3
 """The least conductance, as a share of the greatest. It keeps the Laplacian well conditioned."""
 

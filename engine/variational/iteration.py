@@ -11,11 +11,12 @@ from engine.variational.settings import FixedPoint
 SLICE_SECONDS = 0.02
 MAX_SLICE = 4096
 ROUNDING_NOISE = 1e-10
+"""A residual that wanders below this is put down to rounding: an ulp of a field of a million."""
 
 PATIENCE = 50
-"""Plain iterations between looks at whether a scheme's shortcut is needed."""
+"""Plain iterations between looks at whether Newton's method is needed."""
 SLOW = 0.9
-"""A run is slow if an iteration leaves more than this share of the error."""
+"""A run is slow if an iteration leaves more than this share of the error: 280 to gain 13 digits."""
 UNDONE = 100.0
 """The growth in the residual that shows plain iteration to be unstable."""
 
@@ -26,7 +27,7 @@ class Run:
     def __init__(self, scheme: Scheme, state: Floats, settings: FixedPoint) -> None:
         self.scheme, self.state, self.settings = scheme, state, settings
         self.iterations = 0
-        self.converged = self.took_shortcut = self._stranded = False
+        self.converged = self.used_newton = self._newton_stalled = False
         # Heavy smoothing makes every step small, near a fixed point or not.
         self._threshold = max(settings.tolerance * min(1.0, 10 * (1 - settings.smoothing)), 1e-300)
         self._traces: list[Floats] = []
@@ -40,15 +41,15 @@ class Run:
     def slices(self) -> Iterator[None]:
         """Run to the end, pausing between slices."""
         while (
-            self.scheme.has_shortcut
+            self.scheme.has_newton_steps
             and not self.converged
             and self.iterations + PATIENCE < self._last_quarter
         ):
             yield from self._iterate(self.iterations + PATIENCE)
             if not self.converged and (recent := self.residuals[-11:])[-1] > SLOW**10 * recent[0]:
-                yield from self._take_shortcut(self._last_quarter)
-                yield from self._confirm_shortcut()
-                if self._stranded:
+                yield from self._take_newton_steps(self._last_quarter)
+                yield from self._confirm_newton_steps()
+                if self._newton_stalled:
                     return
                 break
         yield from self._iterate(self._last_quarter)
@@ -66,30 +67,36 @@ class Run:
             self._record(trace[:done])
             self.converged = bool(trace[done - 1] < self._threshold)
 
-    def _take_shortcut(self, stop: int) -> Iterator[None]:
-        """Each of its steps counts as an iteration. Only a plain one can then declare convergence."""
-        self.took_shortcut = True
-        for change in self.scheme.shortcut(self.state):
+    def _take_newton_steps(self, stop: int) -> Iterator[None]:
+        """Each step counts as an iteration. Only a plain one can then declare convergence."""
+        self.used_newton = True
+        for change in self.scheme.newton_steps(self.state):
             residual = (1 - self.settings.smoothing) * change
             self._record(np.array([residual]))
             if residual < 0.5 * self._threshold or self.iterations == stop:
                 return
             yield
 
-    def _confirm_shortcut(self) -> Iterator[None]:
-        """Go on with plain iterations. If they undo the shortcut's progress, the run ends where that did."""
+    def _confirm_newton_steps(self) -> Iterator[None]:
+        """Go on with plain iterations. If they undo Newton's progress, the run ends where that did."""
         state, trace = self.state.copy(), self.residuals
         yield from self._iterate(min(self.iterations + PATIENCE, self._last_quarter))
         if not self.converged and self.residuals[-1] > UNDONE * trace[-1] > 0:
-            self.state[:], self._traces, self.iterations, self._stranded = state, [trace], len(trace), True
+            self.state[:], self._traces, self.iterations = state, [trace], len(trace)
+            self._newton_stalled = True
 
     def _record(self, trace: Floats) -> None:
         self._traces.append(trace)
         self.iterations += len(trace)
 
     def oscillates(self) -> bool:
-        """Over its last quarter, a slow run gets somewhere or dies down. One that oscillates does neither."""
-        if self._stranded:
+        """Over its last quarter, a slow run gets somewhere or dies down. One that oscillates does neither.
+
+        It gets somewhere if its net move is over a quarter of its steps' sum: that share is 1 on a line,
+        and tends to 0 on a cycle. It dies down if its largest residual falls by 70% between the two halves.
+        Both thresholds are rules of thumb, and choose only the advice.
+        """
+        if self._newton_stalled:
             return False
         tail = self.residuals[self._last_quarter :]
         travels = np.abs(self.state - self._earlier_state).max() > 0.25 * tail.sum()
@@ -98,7 +105,7 @@ class Run:
 
     def why_not_converged(self) -> str:
         opening = f"Not converged after {self.iterations:,} iteration{'s' * (self.iterations > 1)}"
-        if self._stranded:
+        if self._newton_stalled:
             reached = self.residuals[-1]
             return (
                 f"{opening}: Newton's method ended at a residual of {reached:.0e}. Raise tolerance past that."

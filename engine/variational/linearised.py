@@ -2,7 +2,7 @@
 
     δa_ij = r_ij + g_ij (δH_i − δa_ji)        δH_i = δθ_i + Σ_k ρ_ki δa_ki
 
-Here g = ½ [tanh(h + J) − tanh(h − J)], and r is a push on the message. Solving each edge's two equations
+Here g = ½ [tanh(h + J) − tanh(h − J)], and r is the message's residual. Solving each edge's two equations
 leaves n equations in δH, at the price of dividing by the edge's gap, 1 − g_ij g_ji.
 """
 
@@ -14,12 +14,13 @@ from engine.variational.bp import BeliefPropagation
 from engine.variational.response import MAX_RESPONSE, invert
 
 STIFF = 1e-3
+"""Dividing by a smaller gap would cost more than three digits."""
 
 
 class Linearised:
-    """The equations around one state, with every g multiplied by `damping`. Arrays run over slots."""
+    """The equations around one state, with every g multiplied by `shrink`. Arrays run over slots."""
 
-    def __init__(self, scheme: BeliefPropagation, state: Floats, damping: float = 1.0) -> None:
+    def __init__(self, scheme: BeliefPropagation, state: Floats, shrink: float = 1.0) -> None:
         self.n, self.rho, self.starts = scheme.model.n, scheme.rho, scheme.graph.starts
         self.senders, self.reverse = (
             scheme.graph.neighbours.astype(np.intp),
@@ -27,7 +28,7 @@ class Linearised:
         )
         self.receivers = self.senders[self.reverse]
         h = (scheme.model.fields + self.received(state))[self.senders] - state[self.reverse]
-        self.g: Floats = 0.5 * damping * (np.tanh(h + scheme.couplings) - np.tanh(h - scheme.couplings))
+        self.g: Floats = 0.5 * shrink * (np.tanh(h + scheme.couplings) - np.tanh(h - scheme.couplings))
         self.echo: Floats = self.g * self.g[self.reverse]
         self.gap: Floats = 1.0 - self.echo
 
@@ -46,12 +47,12 @@ class Linearised:
         return matrix
 
     def messages(self, fields: Floats) -> Floats:
-        """δa, given δH and no push."""
+        """δa, given δH and r = 0."""
         return (self.g * fields[self.senders] - self.echo * fields[self.receivers]) / self.gap
 
-    def pushed(self, push: Floats) -> Floats:
-        """δa, given a push and δH = 0."""
-        return (push - self.g * push[self.reverse]) / self.gap
+    def direct(self, residual: Floats) -> Floats:
+        """δa, given r and δH = 0."""
+        return (residual - self.g * residual[self.reverse]) / self.gap
 
 
 def field_response(scheme: BeliefPropagation, state: Floats, job: Job) -> Floats | None:

@@ -1,4 +1,10 @@
-"""Mean field: m_i ← tanh(θ_i + Σ_j w_ij m_j). Its log Z is a lower bound at any m."""
+"""Naive mean field: the independent spins that are nearest to the model in Kullback–Leibler divergence.
+
+    m_i ← tanh(θ_i + Σ_j w_ij m_j)        log Z_MF = Σ_{i<j} w_ij m_i m_j + Σ_i θ_i m_i + Σ_i entropy(m_i)
+
+By the Gibbs–Bogoliubov inequality, log Z_MF is a lower bound at any m: the evidence lower bound, or minus the
+variational free energy.
+"""
 
 import numpy as np
 
@@ -40,6 +46,9 @@ class MeanField(Scheme):
         seconds = 1e-7 + 6e-9 * model.n + 2e-9 * (1 + cls.reaction) * model.edges.size
         return Cost(seconds, 56.0 * model.n + 36.0 * model.edges.size)
 
+    def state_with(self, means: Floats) -> Floats:
+        return means.copy()
+
     def acyclic(self) -> bool:
         return self.model.edges.size == 0
 
@@ -51,7 +60,10 @@ class MeanField(Scheme):
         return Beliefs(state.copy(), lower_bound(self.model, state), "lower")
 
     def correlations(self, state: Floats, beliefs: Beliefs, full: bool, job: Job) -> Correlations:
-        """χ = (diag(1/v) − A)⁻¹ with v = 1 − m², as D (I − D A D)⁻¹ D with D = diag √v: v may be 0."""
+        """The susceptibility χ = (diag(1/v) − A)⁻¹ with v = 1 − m².
+
+        Since v may be 0, it is found as D (I − D A D)⁻¹ D with D = diag √v.
+        """
         if not response.affordable(self.size, full):
             return response.NOT_CHEAP
         deviations = np.sqrt(1.0 - state * state)
@@ -69,7 +81,7 @@ class MeanField(Scheme):
 
 
 def lower_bound(model: IsingModel, means: Floats) -> float:
-    """The energy at these means plus the spins' entropies, rounded down."""
+    """log Z_MF at these means, rounded down."""
     terms, magnitude = _free_energy_terms(*model.edges[1:], model.weights, model.fields, means)
     return float(terms.sum()) - 4 * EPSILON * magnitude
 

@@ -1,4 +1,4 @@
-"""Newton's method on the messages, made safe by pseudo-transient continuation.
+"""Newton's method on the messages, made safe by pseudo-transient continuation (Kelley and Keyes).
 
 A step solves δa/τ = r + (Jacobian − I) δa, where r is the change that a plain update would make. That stands
 in for about τ plain updates, and becomes Newton's step as τ grows. To first order it leaves r = δa/τ. How far
@@ -18,7 +18,7 @@ from engine.variational.response import ONE_SLICE
 
 MAX_STEPS = 200
 SHORTEST, FIRST, LONGEST = 1e-6, 30.0, 1e12
-"""Values of τ."""
+"""Values of τ. The miss grows about in proportion to τ, so each step aims the next at a miss of ½."""
 
 PRODUCTS_PER_STEP = 500
 PRODUCT_SECONDS, FEWEST_PRODUCTS = 3.0, 4000
@@ -27,22 +27,22 @@ PRODUCT_SECONDS, FEWEST_PRODUCTS = 3.0, 4000
 
 def newton_steps(scheme: BeliefPropagation, state: Floats, job: Job) -> Iterator[float]:
     """Move `state` toward the fixed point. After each step, yield the largest change an update would make."""
-    horizon, (push, largest) = FIRST, scheme.push(state)
+    horizon, (residual, largest) = FIRST, scheme.residual(state)
     # A hub that swings is saturated, where slopes say nothing. The fixed point is unique, so start anew.
-    fresh, fresh_largest = scheme.push(np.zeros(len(state)))
-    if fresh @ fresh < push @ push:
-        state[:], push, largest = 0.0, fresh, fresh_largest
+    fresh, fresh_largest = scheme.residual(np.zeros(len(state)))
+    if fresh @ fresh < residual @ residual:
+        state[:], residual, largest = 0.0, fresh, fresh_largest
     products = max(FEWEST_PRODUCTS, int(PRODUCT_SECONDS / (scheme.seconds + 5e-5)))
     for _ in range(MAX_STEPS):
         if products <= 0 or largest == 0:
             return
-        step, spent = _step(scheme, state, push, horizon, job)
-        new_push, new_largest = scheme.push(state + step)
-        surprise = new_push - step / horizon
-        miss = math.sqrt((surprise @ surprise) / (push @ push + 1e-100))
+        step, spent = _step(scheme, state, residual, horizon, job)
+        new_residual, new_largest = scheme.residual(state + step)
+        surprise = new_residual - step / horizon
+        miss = math.sqrt((surprise @ surprise) / (residual @ residual + 1e-100))
         if miss < 1:
             state += step
-            push, largest = new_push, new_largest
+            residual, largest = new_residual, new_largest
         horizon *= min(max(0.5 / (miss + 1e-9), 0.1), 10.0)
         horizon = min(max(horizon, SHORTEST), LONGEST)
         products -= spent
@@ -50,13 +50,13 @@ def newton_steps(scheme: BeliefPropagation, state: Floats, job: Job) -> Iterator
 
 
 def _step(
-    scheme: BeliefPropagation, state: Floats, push: Floats, horizon: float, job: Job
+    scheme: BeliefPropagation, state: Floats, residual: Floats, horizon: float, job: Job
 ) -> tuple[Floats, int]:
     """δa, and the iterations spent on it."""
-    damping = horizon / (1.0 + horizon)
-    linear = Linearised(scheme, state, damping)
+    shrink = horizon / (1.0 + horizon)
+    linear = Linearised(scheme, state, shrink)
     job.check()
-    direct = linear.pushed(damping * push)
+    direct = linear.direct(shrink * residual)
     if linear.n <= ONE_SLICE:
         fields, spent = np.asarray(np.linalg.solve(linear.dense(), linear.received(direct))), 0
     else:

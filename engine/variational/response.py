@@ -1,4 +1,8 @@
-"""Linear response: χ from the inverse of a dense matrix, its limits, and what to say where there is none."""
+"""Linear response: the susceptibility χ_ij = ∂m_i/∂θ_j, from the inverse of a dense matrix.
+
+In the true distribution that slope is the connected correlation, by the fluctuation–dissipation theorem. So a
+method that has only means gets correlations from it too.
+"""
 
 from collections.abc import Iterator
 
@@ -14,11 +18,14 @@ from engine.settings import MethodSettings
 from engine.variational.scheme import Correlations
 
 MAX_SPINS = 5_000
+"""Two matrices of 200 MB, and 2n³ flops: several seconds."""
 CHEAP_SPINS = 1_024
 """Up to this size, the whole inverse is formed even if only the edges were asked for."""
 
 SECONDS_PER_FLOP = 4e-11
+"""25 Gflop/s: one core in BLAS."""
 ONE_SLICE = 600
+"""The largest matrix that goes to LAPACK whole: 2n³ flops are then under 20 ms."""
 PANEL = 128
 MAX_RESPONSE = 1e12
 """An inverse with a larger entry is rounding error."""
@@ -92,7 +99,11 @@ def inverse(matrix: Floats, job: Job) -> Floats:
 
 
 def _gauss_jordan(matrix: Floats, job: Job) -> Floats:
-    """Inversion in place with partial pivoting, by panels: LAPACK's, in one call, could not be cancelled."""
+    """Inversion in place with partial pivoting, by panels, between which the job can be cancelled.
+
+    At n = 4,000 it takes 3.1 s, as LAPACK does. But LAPACK's are two calls, of 0.9 s and 2.2 s, and Esc must
+    be answered within 0.3 s.
+    """
     n = len(matrix)
     rows = np.arange(n)
     for start in range(0, n, PANEL):

@@ -1,4 +1,4 @@
-"""What a fixed-point method gives the driver, and the smoothed update that all their kernels share."""
+"""What a fixed-point method gives the driver, and the damped update that all their kernels share."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -42,13 +42,17 @@ class Scheme(ABC):
     """A forecast of one iteration."""
     sequential: bool
     """Whether an update sees the earlier updates of the same iteration."""
-    has_shortcut = False
+    has_newton_steps = False
 
     def start(self, rng: np.random.Generator, first: bool) -> Floats:
         return rng.uniform(-1.0, 1.0, self.size)
 
-    def shortcut(self, state: Floats) -> Iterator[float]:
-        """Steps that beat plain iteration. Each yields the largest change that is left to make."""
+    @abstractmethod
+    def state_with(self, means: Floats) -> Floats:
+        """A new state whose beliefs have about these means."""
+
+    def newton_steps(self, state: Floats) -> Iterator[float]:
+        """Newton's method, in place. Each step yields the largest change that is left to make."""
         return iter(())
 
     def acyclic(self) -> bool:
@@ -69,7 +73,7 @@ class Scheme(ABC):
 
 @inline
 def smoothed(old: float, proposal: float, smoothing: float) -> tuple[float, int]:
-    """η·old + (1 − η)·proposal, and the bits of the change. A change of a few ulps counts as none.
+    """Damping: η·old + (1 − η)·proposal, and the bits of the change. A change of a few ulps counts as none.
 
     Bits sort as the changes do, and a loop that takes the largest integer vectorises.
     """

@@ -8,7 +8,14 @@ from engine.settings import About, SeededSettings
 class FixedPoint(SeededSettings, frozen=True):
     smoothing: Annotated[
         float,
-        About("Share of the old value kept in each update.", "η", low=0, below=1, step=0.05, usual=(0, 1)),
+        About(
+            "Share of the old value kept in each update; also called damping.",
+            "η",
+            low=0,
+            below=1,
+            step=0.05,
+            usual=(0, 1),
+        ),
     ] = 0.5
     tolerance: Annotated[float, About("Stop when no value changes by more than this.", above=0)] = 1e-13
     max_iterations: Annotated[

@@ -1,7 +1,7 @@
 """Why a run is fast, slow or oscillates: the eigenvalues of the update's Jacobian at a fixed point.
 
-Smoothing η turns an eigenvalue λ of the plain update into η + (1 − η) λ. It pulls negative and complex ones
-inside the unit circle, slows positive ones, and cannot help once a real part is above 1.
+Smoothing (damping) η turns an eigenvalue λ of the plain update into η + (1 − η) λ. It pulls negative and
+complex ones inside the unit circle, slows positive ones, and cannot help once a real part is above 1.
 """
 
 import math
@@ -20,9 +20,12 @@ from engine.variational.scheme import EPSILON, Scheme
 Spectrum: TypeAlias = NDArray[np.complex128]
 
 MOST_STEPS, FEWEST_STEPS = 40, 12
+"""Arnoldi steps, each of which costs one update: a small share of a usual run's 150."""
 BASIS_ENTRIES = 2e7
+"""160 MB for the Krylov basis, which shortens it on large models."""
 SMOOTHINGS = np.append(np.arange(0, 100, 5), [98, 99]) / 100
 HEAVY_SMOOTHING = 0.9
+"""It settles any real eigenvalue down to −(1 + η)/(1 − η) = −19."""
 SEARCH_ITERATIONS = 1000
 WORTH_CHANGING = 1.2
 """The speed-up from which another smoothing is advised."""
@@ -57,7 +60,7 @@ def assess(run: Run, job: Job) -> Explanation:
     if radius > abs(leading):
         best, radius = smoothing, abs(leading)
     advice = _advice(smoothing, abs(leading), best, radius)
-    if run.converged and run.took_shortcut:
+    if run.converged and run.used_newton:
         advice = "Newton's method finished the run"
     return _verdict(leading, best if radius < 1 else None, f"{_behaviour(leading)}; {advice}")
 
@@ -95,7 +98,13 @@ def _spectrum(run: Run, smoothing: float, job: Job) -> Spectrum:
 
 
 def _arnoldi(scheme: Scheme, state: Floats, smoothing: float, noise: Floats, job: Job) -> Spectrum:
-    """Ritz values of the Jacobian, whose products are finite differences of the method's own update."""
+    """Ritz values of the Jacobian, whose products are finite differences of the method's own update.
+
+    The advice needs the whole rim of the spectrum, roughly, in bounded time. `scipy.sparse.linalg.eigs` seeks
+    a few eigenvalues to a tolerance, and BP's crowd on a circle. For six, to 1e-2, it took 581 updates on
+    `gaussian n=200 beta=0.7` and missed the largest real part (0.41 for 0.54), and on `regular n=3000
+    degree=4 beta=0.33` it had not converged after 1,209. This takes at most `MOST_STEPS`.
+    """
 
     def update(point: Floats) -> Floats:
         job.report("stability")
@@ -104,6 +113,7 @@ def _arnoldi(scheme: Scheme, state: Floats, smoothing: float, noise: Floats, job
 
     most = MOST_STEPS // 2 if scheme.sequential else MOST_STEPS  # a sweep's eigenvalues are less crowded
     steps = min(scheme.size, most, max(FEWEST_STEPS, int(BASIS_ENTRIES / scheme.size)))
+    # √ε balances a forward difference's rounding against its truncation.
     nudge = 8 * math.sqrt(EPSILON * max(1.0, np.abs(state).max()))
     image = update(state.copy())
     basis, hessenberg = np.empty((steps, scheme.size)), np.zeros((steps + 1, steps))

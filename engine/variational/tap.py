@@ -1,6 +1,8 @@
-"""Mean field with Onsager's reaction term (Thouless, Anderson and Palmer). With v = 1 − m²:
+"""Mean field with Onsager's reaction term (Thouless, Anderson and Palmer).
 
-m_i ← tanh(θ_i + Σ_j w_ij m_j − m_i Σ_j w_ij² v_j)        log Z = log Z_MF + ½ Σ_{i<j} w_ij² v_i v_j
+It is Plefka's expansion of the Gibbs free energy, to second order in w. With v = 1 − m²:
+
+    m_i ← tanh(θ_i + Σ_j w_ij m_j − m_i Σ_j w_ij² v_j)        log Z = log Z_MF + ½ Σ_{i<j} w_ij² v_i v_j
 """
 
 import numpy as np

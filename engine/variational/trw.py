@@ -33,7 +33,7 @@ def solve(model: IsingModel, settings: Scheduled, job: Job) -> Answer:
 
 
 class TreeReweighted(bp.BeliefPropagation):
-    has_shortcut = True
+    has_newton_steps = True
     """Messages alone need about e^(2w/ρ) iterations. The problem is convex, so Newton's method suits it."""
 
     def __init__(self, model: IsingModel, settings: Scheduled, job: Job) -> None:
@@ -41,13 +41,13 @@ class TreeReweighted(bp.BeliefPropagation):
         self.job = job
         self.reweight(forests.edge_probabilities(model, job))
 
-    def shortcut(self, state: Floats) -> Iterator[float]:
+    def newton_steps(self, state: Floats) -> Iterator[float]:
         return newton_steps(self, state, self.job)
 
     def beliefs(self, state: Floats, converged: bool) -> Beliefs:
         means, log_z, _, pairs = super().beliefs(state, converged)
         self.job.check()
-        change = np.abs(self.push(state)[0])
+        change = np.abs(self.residual(state)[0])
         slack = float(self.rho @ np.maximum(change, change[self.graph.reverse]))  # has each edge twice
         magnitude = abs(log_z) + float(self.rho @ (1.0 + np.abs(state) + np.abs(self.couplings)))
         return Beliefs(means, log_z + slack + 8 * EPSILON * magnitude, "upper" if converged else None, pairs)

@@ -10,7 +10,7 @@ import engine
 from engine import progress
 from engine.errors import CancelledError, SizeError
 from engine.exact import cache, choice
-from engine.exact.elimination.greedy import Rule, greedy_order
+from engine.exact.elimination.greedy import Heuristic, greedy_order
 from engine.exact.settings import Exact
 from engine.progress import Job
 from tests.truth import public_file, random_model
@@ -46,7 +46,7 @@ def test_the_cheapest_route_is_taken(family, settings, algorithm):
 @pytest.mark.parametrize("seed", range(6))
 def test_greedy_order_takes_the_least_fill(seed):
     edges = random_model(seed, 40, 0.15).edges
-    found = greedy_order(edges, Rule(np.zeros(40), np.zeros(40), 0), 50, np.inf, Job(1))
+    found = greedy_order(edges, Heuristic(np.zeros(40), np.zeros(40), 0), 50, np.inf, Job(1))
     joined, left = edges.dense(np.ones(edges.size)) > 0, set(range(40))
 
     def fill(spin):

@@ -234,3 +234,18 @@ def test_a_write_says_what_is_in_its_way(tmp_path, name, cause):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(FileError, match=f"Cannot write {tmp_path}.*{cause}"), atomic_write(tmp_path / name):
         pass
+
+
+def test_npz_keeps_the_layout_and_temperature_where_the_first_release_does_not_look(tmp_path):
+    model, path = engine.generate("lattice", side=3, theta=0.1).at_temperature(2.5), tmp_path / "warm.npz"
+    engine.save(model, path)
+    back = engine.load(path)
+    np.testing.assert_array_equal(back.layout, model.layout)
+    np.testing.assert_array_equal(back.weights, model.weights)
+    assert back.energy([1] * 9) == pytest.approx(-12 * 0.4 - 9 * 0.1)
+    with np.load(path) as archive:
+        assert (archive["isingtui_model"], archive["temperature"]) == (1, 2.5)
+        assert {name for name in archive.zip.namelist() if not name.endswith(".npy")} == {
+            "layout",
+            "temperature",
+        }

@@ -1,9 +1,10 @@
-"""The tree of buckets that an elimination order gives.
+"""The tree of buckets that an elimination order gives: a junction tree, with one clique for each spin.
 
 Bucket v sums out one spin. What is left is a table over its *scope*: the later spins that it is joined to,
 directly or through earlier buckets. The table goes to the bucket of the first of those spins, v's parent.
 Buckets are numbered so that each subtree is a run that ends with its root, and bit k of an index into a
-table is the k-th spin of the scope. So bit 0 is the parent's spin.
+table is the k-th spin of the scope. So bit 0 is the parent's spin. The largest scope is the order's induced
+width, which is at least the graph's treewidth (Dechter, "Bucket elimination").
 """
 
 from typing import NamedTuple
@@ -17,7 +18,9 @@ from engine.runtime.arrays import Floats, Indices, Integers
 from engine.runtime.compiled import kernel
 
 BUCKET_WORK = 5000
+"""Setting up a bucket in both passes, however small: 0.5 µs."""
 ENTRY_WORK = 50
+"""An exp, a log and a division for each entry of a table: 5 ns."""
 CHILD_WORK = 12
 """For each entry of a table, and each child that is not pendant."""
 SLICE_BUCKETS = 100_000

@@ -21,7 +21,7 @@ _LINKED, _STORED, _ELIMINATED, _STALE = range(4)
 _PAUSED, _FULL, _FINISHED = range(3)
 
 
-class Rule(NamedTuple):
+class Heuristic(NamedTuple):
     """A spin's priority is its rank, then its fill plus its noise."""
 
     rank: Floats
@@ -30,7 +30,7 @@ class Rule(NamedTuple):
     """Spins with at most this many neighbours, or with no fill, go first whatever their rank."""
 
 
-class Ordering(NamedTuple):
+class GreedyOrder(NamedTuple):
     """The spins that could be eliminated, in order, and the neighbours that each then had."""
 
     spins: Integers
@@ -57,19 +57,21 @@ class _FillGraph(NamedTuple):
     counts: Integers
 
 
-def greedy_order(edges: Edges, rule: Rule, max_width: int, max_entries: float, job: Job) -> Ordering:
+def greedy_order(
+    edges: Edges, heuristic: Heuristic, max_width: int, max_entries: float, job: Job
+) -> GreedyOrder:
     """Eliminate until no spin has `max_width` neighbours or fewer, or the tables are past `max_entries`."""
     spins, widths = np.empty(edges.n, np.int64), np.empty(edges.n, np.int64)
     graph = _fill_graph(np.column_stack([edges.first, edges.second]), np.zeros(edges.n, np.int64), 0)
     steps, done, entries = 0, 0, 0.0
     while True:
         job.report("ordering")
-        status, taken = _advance(graph, rule, max_width, spins, widths)
+        status, taken = _advance(graph, heuristic, max_width, spins, widths)
         steps += taken
         entries += (2.0 ** widths[done : graph.counts[_ELIMINATED]]).sum()
         done = int(graph.counts[_ELIMINATED])
         if status == _FINISHED or entries > max_entries:
-            return Ordering(spins[:done], widths[:done], steps)
+            return GreedyOrder(spins[:done], widths[:done], steps)
         if status == _FULL:  # Start afresh without the edges of eliminated spins.
             pairs = graph.target[: 2 * graph.counts[_STORED]].reshape(-1, 2)
             alive = graph.degree != _GONE
@@ -98,7 +100,7 @@ def _fill_graph(pairs: Integers, degree: Integers, eliminated: int) -> _FillGrap
 
 @kernel
 def _advance(
-    graph: _FillGraph, rule: Rule, max_width: int, spins: Integers, widths: Integers
+    graph: _FillGraph, heuristic: Heuristic, max_width: int, spins: Integers, widths: Integers
 ) -> tuple[int, int]:
     """Work for one slice. Returns why it stopped, and the steps it took."""
     counts, priorities = graph.counts, graph.priorities
@@ -110,7 +112,7 @@ def _advance(
             steps += 1 + _link_next_edge(graph, around)
         elif counts[_STALE]:
             steps += 1
-            _update_next_priority(graph, rule, max_width)
+            _update_next_priority(graph, heuristic, max_width)
         elif priorities[1] == math.inf:
             return _FINISHED, steps
         elif 2 * counts[_STORED] + max_width * max_width > len(graph.target):
@@ -171,16 +173,16 @@ def _link_next_edge(graph: _FillGraph, around: Integers) -> int:
 
 
 @inline
-def _update_next_priority(graph: _FillGraph, rule: Rule, max_width: int) -> None:
+def _update_next_priority(graph: _FillGraph, heuristic: Heuristic, max_width: int) -> None:
     graph.counts[_STALE] -= 1
     spin = graph.stale[graph.counts[_STALE]]
     graph.is_stale[spin] = 0
     degree, priority = graph.degree[spin], math.inf
     if _GONE < degree <= max_width:
         fill = degree * (degree - 1) // 2 - graph.triangles[spin]
-        priority = fill + rule.noise[spin]
-        if fill and degree > rule.easy:
-            priority += (1.0 + rule.rank[spin]) * max_width * max_width
+        priority = fill + heuristic.noise[spin]
+        if fill and degree > heuristic.easy:
+            priority += (1.0 + heuristic.rank[spin]) * max_width * max_width
     node = len(graph.priorities) // 2 + spin
     while node and graph.priorities[node] != priority:
         graph.priorities[node] = priority

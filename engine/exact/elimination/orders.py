@@ -1,7 +1,8 @@
 """The search for a good elimination order.
 
-No one rule is good everywhere: least fill suits irregular graphs, and a sweep suits lattices. Rules are tried
-while the search costs little beside the elimination that it would shorten, and each component keeps its best.
+No one heuristic is good everywhere: least fill (min-fill) suits irregular graphs, and a breadth-first sweep,
+as in Cuthill–McKee, suits lattices. They are tried while the search costs little beside the elimination that
+it would shorten, and each component keeps its best.
 """
 
 import itertools
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.exact.elimination.buckets import BUCKET_WORK, ENTRY_WORK
-from engine.exact.elimination.greedy import Rule, greedy_order
+from engine.exact.elimination.greedy import Heuristic, greedy_order
 from engine.exact.work import CALL, HOPELESS, MAX_WIDTH
 from engine.model.edges import Edges
 from engine.model.graph import Graph
@@ -20,22 +21,24 @@ from engine.progress import Job
 from engine.runtime.arrays import Floats, Integers
 
 STEP_WORK = 250
+"""A step of the greedy search, which is about one look-up in its hash table: 25 ns."""
 SEARCH_SHARE = 0.05
 """Of the best order's work, the share that may go into looking for a better one."""
 MAX_SEARCH_WORK = 2e9
-BASIC_RULES = 4
-"""These first rules are tried even past `MAX_SEARCH_WORK`."""
+"""0.2 s, so that a refusal still comes at once."""
+BASIC_HEURISTICS = 4
+"""These first ones are tried even past `MAX_SEARCH_WORK`."""
 FIRST_SAMPLE = 8192
 
 
-class Order(NamedTuple):
+class EliminationOrder(NamedTuple):
     turn: Integers
     """Within a component, spins are eliminated by increasing turn."""
     work: Floats
     """For each component; infinite if no order was found."""
 
 
-def best_order(edges: Edges, job: Job, enough: float = 0.0) -> Order:
+def best_order(edges: Edges, job: Job, enough: float = 0.0) -> EliminationOrder:
     """The best order found. The search ends early once the work is down to `enough`."""
     graph = edges.graph
     n, component = edges.n, graph.traversal.component
@@ -44,11 +47,11 @@ def best_order(edges: Edges, job: Job, enough: float = 0.0) -> Order:
     is_tree = graph.edge_counts < graph.sizes
     work = np.where(is_tree, graph.sizes * (BUCKET_WORK + 2.0 * ENTRY_WORK), np.inf)
     if is_tree.all() or edges.size > MAX_WIDTH * n:  # An order of width k leaves room for kn edges.
-        return Order(turn, work)
+        return EliminationOrder(turn, work)
     spent, total = 0.0, math.inf
-    for tried, rule in enumerate(_rules(graph), 1):
+    for tried, heuristic in enumerate(_heuristics(graph), 1):
         useful_width = int(min(MAX_WIDTH, math.log2(work.max() / ENTRY_WORK)))
-        found = greedy_order(edges, rule, useful_width, min(total, HOPELESS) / ENTRY_WORK, job)
+        found = greedy_order(edges, heuristic, useful_width, min(total, HOPELESS) / ENTRY_WORK, job)
         owner = component[found.spins]
         finished = np.bincount(owner, minlength=len(work)) == graph.sizes
         found_work = np.bincount(owner, BUCKET_WORK + ENTRY_WORK * 2.0**found.widths, len(work))
@@ -59,9 +62,9 @@ def best_order(edges: Edges, job: Job, enough: float = 0.0) -> Order:
         total = float(work.sum())
         if total <= enough or spent > SEARCH_SHARE * total:
             break
-        if tried >= BASIC_RULES and (spent > MAX_SEARCH_WORK or total == math.inf):
+        if tried >= BASIC_HEURISTICS and (spent > MAX_SEARCH_WORK or total == math.inf):
             break
-    return Order(turn, work)
+    return EliminationOrder(turn, work)
 
 
 def sampled_work(edges: Edges, limit: float, job: Job) -> float:
@@ -81,19 +84,19 @@ def sampled_work(edges: Edges, limit: float, job: Job) -> float:
     return work
 
 
-def _rules(graph: Graph) -> Iterator[Rule]:
+def _heuristics(graph: Graph) -> Iterator[Heuristic]:
     """Sweeps, least fill and the given numbering; then least fill and sweeps with random ties."""
     n = graph.n
     level = np.zeros(n)
     sweep = graph.traverse_back(graph.traversal)
     far_first = (n - sweep.distance).astype(np.float64)
-    yield Rule(far_first, level, 2)
-    yield Rule(level, level, 2)
-    yield Rule(far_first, level, 4)
-    yield Rule(np.arange(float(n)), level, 2)
+    yield Heuristic(far_first, level, 2)
+    yield Heuristic(level, level, 2)
+    yield Heuristic(far_first, level, 4)
+    yield Heuristic(np.arange(float(n)), level, 2)
     rng = np.random.default_rng(0)
     for easy in itertools.cycle((2, 4, 6)):
-        yield Rule(level, rng.random(n), easy)
-        yield Rule(level, 4.0 * rng.random(n), easy)
+        yield Heuristic(level, rng.random(n), easy)
+        yield Heuristic(level, 4.0 * rng.random(n), easy)
         sweep = graph.traverse_back(graph.traverse(rng.permutation(n)))
-        yield Rule((n - sweep.distance).astype(np.float64), rng.random(n), easy)
+        yield Heuristic((n - sweep.distance).astype(np.float64), rng.random(n), easy)

@@ -1,13 +1,15 @@
-"""The two passes of elimination.
+"""The two passes of elimination: the collect and distribute phases of the junction tree algorithm.
 
 Forward, in logs, so that no strength overflows. With S the state of bucket v's scope,
 
     e±(S) = ±(θ_v + Σ_u w_vu x_u) + Σ_children message(x_v = ±1, S),
-    message_v(S) = log(exp e₊ + exp e₋),      tilt_v(S) = E[x_v | S] = tanh ½(e₊ − e₋).
+    message_v(S) = log(exp e₊ + exp e₋),
+
+and the conditional mean of its spin is E[x_v | S] = tanh ½(e₊ − e₋).
 
 Backward, in probabilities, where underflow is harmless. Each message is replaced by its scope's distribution:
 
-    p(x_v, S) = p(S)·(1 + x_v·tilt_v(S)) / 2, summed down to each child's scope.
+    p(x_v, S) = p(S)·(1 + x_v·E[x_v | S]) / 2, summed down to each child's scope.
 
 Tables are walked in blocks of their low bits. A large bucket is cut into `parts` that write to different
 entries, so threads can share it.
@@ -23,6 +25,7 @@ from engine.runtime.compiled import inline, kernel, summing_kernel
 from engine.runtime.elementary import exp, log
 
 LOW_BITS = 8
+"""A block is 2 kB, so all that a step touches stays in the first cache, and an index into it is one byte."""
 BLOCK = 1 << LOW_BITS
 NEGLIGIBLE = 1e-200
 """Smaller probabilities are dropped before they turn subnormal, which is slow."""
@@ -37,8 +40,8 @@ class Tables(NamedTuple):
     terms: Floats
     messages: Floats
     message_at: Integers
-    tilts: Floats
-    tilt_at: Integers
+    conditional_means: Floats
+    conditional_at: Integers
     constants: Floats
     """Each message's first entry. Parents take it off, which keeps messages small; their sum is log Z."""
     moments: Floats
@@ -49,9 +52,9 @@ class Tables(NamedTuple):
 def forward(
     buckets: Buckets, tables: Tables, first: int, stop: int, part: int, parts: int, protected: int
 ) -> None:
-    """Write tilts, and the messages that lie past the first `protected` entries."""
+    """Write the conditional means, and the messages that lie past the first `protected` entries."""
     _, widths, masks, first_child, first_pendant, sibling, term_starts, _, term_bit = buckets
-    terms, messages, message_at, tilts, tilt_at, constants, _ = tables
+    terms, messages, message_at, conditional_means, conditional_at, constants, _ = tables
     low_field, minus, plus, unwanted = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
     for v in range(first, stop):
         count, blocks = _block_shape(widths[v])
@@ -92,13 +95,13 @@ def forward(
                 child = sibling[child]
 
             message = messages[message_at[v] + block * BLOCK :] if message_at[v] >= protected else unwanted
-            tilt = tilts[tilt_at[v] + block * BLOCK :]
+            conditional_mean = conditional_means[conditional_at[v] + block * BLOCK :]
             for k in range(count):  # Two short loops overlap in the processor better than one long one.
-                tilt[k] = exp(-abs(plus[k] - minus[k]))
+                conditional_mean[k] = exp(-abs(plus[k] - minus[k]))
             for k in range(count):
-                odds, rises = tilt[k], plus[k] > minus[k]
+                odds, rises = conditional_mean[k], plus[k] > minus[k]
                 message[k] = (plus[k] if rises else minus[k]) + log(1.0 + odds)
-                tilt[k] = (1.0 - odds if rises else odds - 1.0) / (1.0 + odds)
+                conditional_mean[k] = (1.0 - odds if rises else odds - 1.0) / (1.0 + odds)
             if block == 0:
                 constants[v] = message[0]
 
@@ -109,7 +112,7 @@ def backward(
 ) -> None:
     """Add this part's share of the moments to `sums`, which starts at the first bucket's terms."""
     parent, widths, masks, first_child, _, sibling, term_starts, _, term_bit = buckets
-    _, beliefs, belief_at, tilts, tilt_at, _, moments = tables
+    _, beliefs, belief_at, conditional_means, conditional_at, _, moments = tables
     signed, mass = np.empty(BLOCK), np.empty(BLOCK)
     for v in range(stop - 1, first - 1, -1):
         count, blocks = _block_shape(widths[v])
@@ -123,10 +126,11 @@ def backward(
         for k in range(count):
             signed[k] = 0.0
         for block in range(blocks * part // parts, blocks * (part + 1) // parts):
-            belief, tilt = beliefs[belief_at[v] + block * BLOCK :], tilts[tilt_at[v] + block * BLOCK :]
+            belief = beliefs[belief_at[v] + block * BLOCK :]
+            conditional_mean = conditional_means[conditional_at[v] + block * BLOCK :]
             total = 0.0
             for k in range(count):
-                share = belief[k] * tilt[k]
+                share = belief[k] * conditional_mean[k]
                 signed[k] += share
                 total += share
             sums[term_starts[v] - origin] += total
@@ -152,19 +156,20 @@ def backward(
                 shared, others = _spread(index, high_mask), summed_out
                 while True:  # over the subsets of `summed_out`
                     start = (shared | others) * BLOCK
-                    belief, tilt = beliefs[belief_at[v] + start :], tilts[tilt_at[v] + start :]
+                    belief = beliefs[belief_at[v] + start :]
+                    conditional_mean = conditional_means[conditional_at[v] + start :]
                     for k in range(count):
                         mass[k] += belief[k]
-                        signed[k] += belief[k] * tilt[k]
+                        signed[k] += belief[k] * conditional_mean[k]
                     if others == 0:
                         break
                     others = others - 1 & summed_out
                 if low_mask != count - 1:
                     for k in range(count):  # In place, since an entry only moves down.
-                        here, tilted, packed = mass[k], signed[k], _PACKED[low_mask, k]
+                        here, signed_here, packed = mass[k], signed[k], _PACKED[low_mask, k]
                         mass[k] = signed[k] = 0.0
                         mass[packed] += here
-                        signed[packed] += tilted
+                        signed[packed] += signed_here
                 target = beliefs[belief_at[child] + index * run :]
                 for k in range(run // 2):
                     half = 0.5 if mass[k] > NEGLIGIBLE else 0.0

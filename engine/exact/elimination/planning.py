@@ -1,7 +1,8 @@
 """Variable elimination within a memory budget.
 
-Where the tables do not fit, some spins are held, and the rest are eliminated once for each of their states.
-Which spins are held depends on the budget alone, so the answer does not depend on the number of workers.
+Where the tables do not fit, elimination runs once for each state of a *cutset* of spins. That is cutset
+conditioning (Dechter, "Bucket elimination"). The cutset depends on the budget alone, so the answer does not
+depend on the number of workers.
 """
 
 import math
@@ -14,7 +15,7 @@ import numpy as np
 from engine.exact.elimination.buckets import bucket_tree
 from engine.exact.elimination.schedule import Schedule
 from engine.exact.elimination.storage import storage
-from engine.exact.mixture import held_values, mix
+from engine.exact.mixture import cutset_state, mix
 from engine.exact.response import Response
 from engine.exact.settings import Exact
 from engine.exact.work import CALL, HOPELESS, lanes
@@ -29,14 +30,14 @@ BYTES_PER_SPIN = 32
 """Tables may always take this much, which is less than the model does, and enough for any forest."""
 SPARE_RUNS = 8
 SPARE_WORK = 1.1
-"""Once spins are held, more are, at up to this factor in work, until `SPARE_RUNS` runs fit side by side."""
+"""A cutset grows further, at up to this factor in work, until `SPARE_RUNS` runs fit side by side."""
 
 
 @dataclass(frozen=True)
 class Elimination:
-    """A route for one graph. `schedule` is for the spins that are not `held`."""
+    """A route for one graph. `schedule` is for the spins outside the `cutset`."""
 
-    held: tuple[int, ...]
+    cutset: tuple[int, ...]
     schedule: Schedule
     room: float
     component: Integers
@@ -47,16 +48,16 @@ class Elimination:
 
     @property
     def run_work(self) -> float:
-        return self.schedule.storage.work + (3 * CALL if self.held else CALL)
+        return self.schedule.storage.work + (3 * CALL if self.cutset else CALL)
 
     @property
     def means_work(self) -> float:
         """Of log Z, the means and the correlations on edges."""
-        return math.ldexp(self.run_work, len(self.held))
+        return math.ldexp(self.run_work, len(self.cutset))
 
     @cached_property
     def response(self) -> Response:
-        return Response(self.component, None if self.held else self.schedule.tree)
+        return Response(self.component, None if self.cutset else self.schedule.tree)
 
     def work(self, settings: Exact) -> float:
         return self.means_work + (self.response.work(self.means_work) if settings.correlations else 0.0)
@@ -83,20 +84,20 @@ class Elimination:
             means=means,
             correlations=chi,
             edge_values=on_edges if settings.wants_edges else None,
-            diagnostics={"width": int(self.schedule.tree.buckets.width.max()), "held": len(self.held)},
+            diagnostics={"width": int(self.schedule.tree.buckets.width.max()), "held": len(self.cutset)},
         )
 
     def _sum(self, model: IsingModel, job: Job, advance: Callable[[float], None]) -> tuple[float, Floats]:
         """log Z, and ⟨x_i⟩ for each spin followed by ⟨x_i x_j⟩ for each edge."""
-        if not self.held:
+        if not self.cutset:
             return self.schedule.run(model, job, advance)
         first, second = model.edges.first, model.edges.second
-        side_by_side = min(lanes(job, self.room, self.bytes), 1 << len(self.held))
+        side_by_side = min(lanes(job, self.room, self.bytes), 1 << len(self.cutset))
         alone = side_by_side == 1  # A run is then on the caller's thread, and reports as it goes.
 
         def run(state: int, part: Job) -> tuple[float, Floats]:
             reduction = reduce(
-                model.clamped(dict(zip(self.held, held_values(state, len(self.held)), strict=True)))
+                model.clamped(dict(zip(self.cutset, cutset_state(state, len(self.cutset)), strict=True)))
             )
             assert reduction.free is not None
             assert reduction.held is not None
@@ -109,7 +110,7 @@ class Elimination:
             return log_z + reduction.constant, np.concatenate([means, products])
 
         def runs() -> Iterator[tuple[float, Floats]]:
-            for answer in job.part(workers=side_by_side).map(run, range(1 << len(self.held))):
+            for answer in job.part(workers=side_by_side).map(run, range(1 << len(self.cutset))):
                 advance(0.0 if alone else self.run_work)
                 yield answer
 
@@ -119,14 +120,14 @@ class Elimination:
 def plan_elimination(edges: Edges, turn: Integers, room: float, job: Job) -> Elimination | None:
     """Eliminate by increasing `turn` in `room` bytes. None if that is hopeless."""
     room = max(room, BYTES_PER_SPIN * edges.n)
-    plans = _holding_ever_more(edges, turn, room, job)
+    plans = _growing_cutsets(edges, turn, room, job)
     plan = next(plans)
     while plan.bytes > room and plan.means_work <= HOPELESS:
         plan = next(plans)
     if plan.means_work > HOPELESS:
         return None
     affordable = SPARE_WORK * plan.means_work
-    while plan.held and plan.bytes * SPARE_RUNS > room:
+    while plan.cutset and plan.bytes * SPARE_RUNS > room:
         smaller = next(plans, None)
         if smaller is None or smaller.means_work > affordable or smaller.bytes > room:
             break
@@ -134,15 +135,15 @@ def plan_elimination(edges: Edges, turn: Integers, room: float, job: Job) -> Eli
     return plan
 
 
-def _holding_ever_more(edges: Edges, turn: Integers, room: float, job: Job) -> Iterator[Elimination]:
-    """Plans that hold no spin, then one, and so on. The next is the spin in the most table entries."""
-    held: tuple[int, ...] = ()
+def _growing_cutsets(edges: Edges, turn: Integers, room: float, job: Job) -> Iterator[Elimination]:
+    """Plans with a cutset of no spin, then one, and so on. The next is the spin in the most table entries."""
+    cutset: tuple[int, ...] = ()
     free, rest = np.ones(edges.n, bool), edges
     while True:
         tree = bucket_tree(rest, np.argsort(turn[free]), job)
-        yield Elimination(held, Schedule(tree, storage(tree, room)), room, edges.graph.traversal.component)
+        yield Elimination(cutset, Schedule(tree, storage(tree, room)), room, edges.graph.traversal.component)
         if not rest.size:
             return
-        held += (int(np.flatnonzero(free)[tree.spins[np.argmax(tree.load)]]),)
-        free[held[-1]] = False
+        cutset += (int(np.flatnonzero(free)[tree.spins[np.argmax(tree.load)]]),)
+        free[cutset[-1]] = False
         rest = edges.induced(free)

@@ -17,6 +17,7 @@ from engine.progress import Job
 from engine.runtime.arrays import Floats
 
 SLICE_WORK = 2e8
+"""20 ms, at `SECONDS_PER_OPERATION`."""
 SHARED_WIDTH = 17
 """From this width on, a bucket is long enough for threads to gain by sharing it."""
 
@@ -48,8 +49,8 @@ class Schedule:
             terms=np.concatenate([model.fields, model.weights])[buckets.term_source],
             messages=np.empty(storage.messages),
             message_at=storage.message_at,
-            tilts=np.empty(storage.tilts),
-            tilt_at=storage.tilt_at,
+            conditional_means=np.empty(storage.conditional_means),
+            conditional_at=storage.conditional_at,
             constants=np.empty(model.n),
             moments=np.zeros(len(buckets.term_source)),
         )

@@ -3,9 +3,9 @@
 A *message* lives from its bucket to its parent's, so messages stack. Buckets at odd and even depths use two
 stacks that grow towards each other, and a parent never writes over the children that it reads.
 
-A *tilt* lives until the backward pass. If they are too many, the buckets are cut into segments, and only one
-segment's tilts are held at a time. Messages that leave a segment are kept as checkpoints, from which the
-backward pass replays it.
+A table of *conditional means* lives until the backward pass. If they are too many, the buckets are cut into
+segments, and only one segment's are kept at a time. Messages that leave a segment are kept as checkpoints,
+from which the backward pass replays it: the √ trade of memory for time, as in gradient checkpointing.
 """
 
 import math
@@ -27,16 +27,16 @@ class Storage(NamedTuple):
 
     segment_starts: Integers
     message_at: Integers
-    tilt_at: Integers
+    conditional_at: Integers
     checkpoints: int
     messages: int
-    tilts: int
+    conditional_means: int
     work: float
     """Of both passes and the replays."""
 
     @property
     def bytes(self) -> float:
-        return 8.0 * (self.messages + self.tilts)
+        return 8.0 * (self.messages + self.conditional_means)
 
 
 def storage(tree: BucketTree, room: float) -> Storage:
@@ -45,7 +45,7 @@ def storage(tree: BucketTree, room: float) -> Storage:
     whole = _in_segments(tree, math.inf)
     if whole.bytes <= min(room, ROOMY_BYTES):
         return whole
-    balanced = math.sqrt(sizes.sum() * sizes.max())  # Segments' tilts and checkpoints then take equal room.
+    balanced = math.sqrt(sizes.sum() * sizes.max())  # A segment and the checkpoints then take equal room.
     layouts = [whole, *(_in_segments(tree, balanced * factor) for factor in (0.5, 0.7, 1.0, 1.4, 2.0))]
     return min(layouts, key=lambda layout: layout.bytes)
 
@@ -56,7 +56,7 @@ def _in_segments(tree: BucketTree, capacity: float) -> Storage:
     before = np.cumsum(sizes) - sizes
     opens = np.diff(np.floor((before + sizes - 1) / capacity), prepend=-1) > 0
     starts, segment = np.append(np.flatnonzero(opens), n), np.cumsum(opens) - 1
-    tilt_at = before - before[starts[segment]]
+    conditional_at = before - before[starts[segment]]
 
     leaves = parent >= starts[segment + 1]
     kept, pushed = sizes * leaves, sizes * ~leaves
@@ -69,9 +69,9 @@ def _in_segments(tree: BucketTree, capacity: float) -> Storage:
     return Storage(
         segment_starts=starts,
         message_at=np.where(leaves, np.cumsum(kept) - kept, stacked_at).astype(np.int64),
-        tilt_at=tilt_at.astype(np.int64),
+        conditional_at=conditional_at.astype(np.int64),
         checkpoints=int(checkpoints),
         messages=int(messages),
-        tilts=int((tilt_at + sizes).max()),
+        conditional_means=int((conditional_at + sizes).max()),
         work=float(tree.work.sum() + REPLAY_SHARE * tree.work[: starts[-2]].sum()),
     )

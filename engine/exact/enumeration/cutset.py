@@ -1,4 +1,4 @@
-"""Enumeration of all 2ⁿ states. Holding some spins cuts it into slices, for threads and for Esc."""
+"""Enumeration of all 2ⁿ states. Conditioning on a cutset slices it, for threads and for Esc."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.exact.enumeration.exponents import sum_by_exponents
 from engine.exact.enumeration.products import TRUSTED, layout, sum_by_products
-from engine.exact.mixture import held_values, mix
+from engine.exact.mixture import cutset_state, mix
 from engine.exact.settings import Exact
 from engine.exact.work import CALL, lanes
 from engine.model import IsingModel
@@ -17,10 +17,13 @@ from engine.result import Result
 from engine.runtime.arrays import Floats
 
 SLICE_SPINS = (27, 24, 21, 18)
-"""The first is used unless memory is too short for two workers."""
+"""Three groups of 9 spins take 8 MB and 2²⁷ operations, or 13 ms. Smaller slices are used only where
+memory is too short for two workers.
+"""
 EXPONENT_SLICE_SPINS = 23
+"""Fewer, since the sum by exponents may take an exp for each state."""
 PAIRS_WORK = 1.5
-"""For each state, against 1 without correlations."""
+"""For each state, against 1 without correlations: three matrix products, against two."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,9 @@ class Enumeration:
 
     def solve(self, model: IsingModel, settings: Exact, job: Job) -> Result:
         w, theta, pairs = model.edges.dense(model.weights), model.fields.copy(), settings.wants_edges
-        if (held := self.n - self.slice_spins) > 0:
+        if (cut := self.n - self.slice_spins) > 0:
             threads = job.part(lanes(job, self.room, self.bytes), job.on_progress)
-            log_z, moments = mix(_slices(w, theta, held, pairs, threads))
+            log_z, moments = mix(_slices(w, theta, cut, pairs, threads))
         else:
             log_z, moments = _sum(w, theta, pairs, job)
         means = np.minimum(np.maximum(moments[-1, :-1], -1.0), 1.0)
@@ -74,22 +77,22 @@ def _sum(w: Floats, theta: Floats, pairs: bool, job: Job) -> tuple[float, Floats
     return log_scale + math.log(moments[n, n]), moments / moments[n, n]
 
 
-def _slices(w: Floats, theta: Floats, held: int, pairs: bool, job: Job) -> Iterator[tuple[float, Floats]]:
-    """`_sum` for each state of the `held` most strongly coupled spins, which takes their frustration away."""
-    free = len(theta) - held
+def _slices(w: Floats, theta: Floats, cut: int, pairs: bool, job: Job) -> Iterator[tuple[float, Floats]]:
+    """`_sum` for each state of a cutset: the `cut` most strongly coupled spins, which frustrate the most."""
+    free = len(theta) - cut
     order = np.argsort(-np.abs(w).sum(axis=1), kind="stable")
     w, theta, back = w[np.ix_(order, order)], theta[order], np.append(np.argsort(order), len(theta))
-    free_w = w[held:, held:].copy()
-    source = np.r_[np.full(held, free), : free + 1][back]  # A held spin is the constant 1, up to its sign.
+    free_w = w[cut:, cut:].copy()
+    source = np.r_[np.full(cut, free), : free + 1][back]  # A cutset spin is the constant 1, up to its sign.
 
     def one_slice(state: int, part: Job) -> tuple[float, Floats]:
-        x = np.array(held_values(state, held), float)
-        pull = w[:, :held] @ x
-        log_z, moments = _sum(free_w, theta[held:] + pull[held:], pairs, part)
+        x = np.array(cutset_state(state, cut), float)
+        pull = w[:, :cut] @ x
+        log_z, moments = _sum(free_w, theta[cut:] + pull[cut:], pairs, part)
         signs = np.concatenate([x, np.ones(free + 1)])[back]
-        held_energy = float(x @ (theta[:held] + pull[:held] / 2))
-        return log_z + held_energy, moments[source][:, source] * signs[:, None] * signs
+        own_exponent = float(x @ (theta[:cut] + pull[:cut] / 2))
+        return log_z + own_exponent, moments[source][:, source] * signs[:, None] * signs
 
-    for done, answer in enumerate(job.map(one_slice, range(1 << held)), 1):
-        job.report("enumerating", done / (1 << held))
+    for done, answer in enumerate(job.map(one_slice, range(1 << cut)), 1):
+        job.report("enumerating", done / (1 << cut))
         yield answer

@@ -3,6 +3,9 @@
 Version 1 holds `isingtui_model` (the version), `first`, `second` and `weights` (the edges), `fields`,
 `offset`, `clamps` (+1, −1 or 0 for each spin) and, if the spins have names, `labels` (a JSON list, as bytes).
 Version 2 adds `spins`, the basis. A model on ±1 does without it, and is written as version 1.
+
+Either may hold `layout` and `temperature`, which change neither p nor Z. Their members' names lack ".npy":
+release 0.1.0 refuses an unknown member with that suffix, and passes over all others.
 """
 
 import io
@@ -76,7 +79,15 @@ def _write(model: IsingModel, file: IO[bytes]) -> None:
         arrays["labels"] = np.frombuffer(json.dumps(model.labels).encode(), np.uint8)
     if model.spins != "pm1":
         arrays |= {_MARK: 2, "spins": model.spins}
-    np.savez(file, **arrays)
+    members = {f"{name}.npy": array for name, array in arrays.items()}
+    if model.layout is not None:
+        members["layout"] = model.layout
+    if model.temperature != 1:
+        members["temperature"] = model.temperature
+    with ZipFile(file, "w") as archive:
+        for name, array in members.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 class _Archive:
@@ -85,7 +96,13 @@ class _Archive:
         self.names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        member = self._archive.getinfo(f"{name}.npy")
+        return self._read(f"{name}.npy")
+
+    def extra(self, name: str) -> NDArray[Any] | None:
+        return self._read(name) if name in self._archive.namelist() else None
+
+    def _read(self, name: str) -> NDArray[Any]:
+        member = self._archive.getinfo(name)
         with self._archive.open(member) as file:
             array = read_array(self._source, file, min(member.file_size, self._most))
             if file.read(1):  # reading to the end also checks the CRC
@@ -131,6 +148,10 @@ def _own(source: Source, archive: _Archive) -> IsingModel:
     edges = archive["first"], archive["second"], archive["weights"]
     model = IsingModel.from_edges(len(fields), *edges, fields, archive["offset"].item(), labels)
     model = model.with_spins(archive["spins"].item() if version > 1 else "pm1")
+    if (layout := archive.extra("layout")) is not None:
+        model = model.with_layout(layout)
+    if (temperature := archive.extra("temperature")) is not None:
+        model = model.regarded_at(temperature.item())
     spins = np.flatnonzero(clamps)
     return model.clamped(dict(zip(spins.tolist(), clamps[spins].tolist(), strict=True)))
 

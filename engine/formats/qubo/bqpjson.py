@@ -23,7 +23,7 @@ class _Quadratic(msgspec.Struct, gc=False):
     coeff: float
 
 
-class _Document(msgspec.Struct):
+class _BqpDocument(msgspec.Struct):
     variable_domain: Literal["spin", "boolean"]
     variable_ids: list[int]
     scale: float
@@ -33,7 +33,7 @@ class _Document(msgspec.Struct):
 
 
 def read(source: Source) -> IsingModel:
-    bqp = decoded(source, _Document, "a bqpjson model")
+    bqp = decoded(source, _BqpDocument, "a bqpjson model")
     ids, pairs, scale = bqp.variable_ids, bqp.quadratic_terms, real_number(bqp.scale, "scale")
     spins = {name: spin for spin, name in enumerate(ids)}
     try:

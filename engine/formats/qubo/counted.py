@@ -5,7 +5,7 @@ import numpy as np
 from engine.formats.source import Source, counted
 from engine.formats.tables.entries import Entries
 from engine.formats.tables.numerals import whole_number
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.formats.terms import CONVENTIONS
 from engine.model import IsingModel
 
@@ -25,7 +25,7 @@ def counts(cells: list[str]) -> tuple[int, int] | None:
 
 
 def read(source: Source) -> IsingModel:
-    table = Table(source)
+    table = InputTable(source)
     table.take_header_for_title()
     line, cells = table.sample[0]
     if not (sizes := counts(cells)):

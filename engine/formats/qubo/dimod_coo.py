@@ -2,13 +2,13 @@
 
 from engine.formats.source import Source
 from engine.formats.tables.entries import Entries
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.formats.terms import SPINS
 from engine.model import IsingModel
 
 
 def read(source: Source) -> IsingModel:
-    table = Table(source)
+    table = InputTable(source)
     entries = Entries.of_bare_rows(table, "#")
     entries.required_numbers(0, 10**18, "They are whole numbers from 0.")
     if not table.remarks.spins() and source.reading.spins == "auto":

@@ -14,7 +14,7 @@ from engine.model.couplings import real_numbers
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
 
-class _Document(msgspec.Struct):
+class _DimodDocument(msgspec.Struct):
     variable_type: Literal["SPIN", "BINARY"]
     variable_labels: list[Any]
     linear_biases: list[float]
@@ -28,7 +28,7 @@ class _Document(msgspec.Struct):
 
 def read(source: Source) -> IsingModel:
     advice = "Write one with json.dump(bqm.to_serializable(), file)."
-    bqm = decoded(source, _Document, "a dimod model", advice)
+    bqm = decoded(source, _DimodDocument, "a dimod model", advice)
     n, m = len(bqm.variable_labels), len(bqm.quadratic_biases)
     source.require_size(n, m)
     if len(bqm.linear_biases) != n or bqm.num_variables not in (n, None):

@@ -8,7 +8,7 @@ import numpy as np
 from engine.errors import SettingError
 from engine.formats.source import Source, counted
 from engine.formats.tables.entries import Entries
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.model import IsingModel
 
 _PROGRAM = re.compile(r"(?mi)^[ \t]*p\s+qubo\s+\S+\s+([0-9]{1,18})\s+([0-9]{1,18})\s+([0-9]{1,18})[ \t]*$")
@@ -23,7 +23,7 @@ def read(source: Source) -> IsingModel:
     line, (n, diagonals, couplers) = source.line_at(program.start()), map(int, program.groups())
     source.require_size(n, couplers, line)
     as_qubo = replace(source, reading=source.reading.replace(convention="qubo"))
-    table = Table(as_qubo, text=_COMMENT.sub("#", source.text.replace(program[0], "", 1)))
+    table = InputTable(as_qubo, text=_COMMENT.sub("#", source.text.replace(program[0], "", 1)))
     entries = Entries.of_bare_rows(table, "c")
     loops = int(np.count_nonzero(entries.first == entries.second))
     if (loops, len(entries.lines) - loops) != (diagonals, couplers):

@@ -18,14 +18,14 @@ from engine.formats.tables.entries import Entries
 from engine.formats.tables.names import checked_names, stand_as_written
 from engine.formats.tables.numerals import is_number
 from engine.formats.tables.rows import Row
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.formats.tables.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
 from engine.runtime.atomic import atomic_write
 
 
 def read(source: Source) -> IsingModel:
-    table = Table(source)
+    table = InputTable(source)
     header = _header(table)
     headed = header is not None and names_columns(header[1])
     literal = bool(table.remarks.choice("identifiers", ["names"]))
@@ -39,7 +39,7 @@ def read(source: Source) -> IsingModel:
     return entries.without_repeats().terms().model(source, table.remarks)
 
 
-def _header(table: Table) -> Row | None:
+def _header(table: InputTable) -> Row | None:
     """The row that names the columns. It may be a comment, as `numpy.savetxt` writes it."""
     first_line, first = table.sample[0]
     if table.header:
@@ -63,7 +63,7 @@ def _header(table: Table) -> Row | None:
     return None
 
 
-def _layout(table: Table, header: Row | None) -> tuple[Columns, int]:
+def _layout(table: InputTable, header: Row | None) -> tuple[Columns, int]:
     """The columns of i, j and w, and the most cells that a row may have."""
     source, names = table.source, header[1] if header else []
     width = len(names) or max(len(cells) for _, cells in table.sample)
@@ -88,7 +88,7 @@ def _layout(table: Table, header: Row | None) -> tuple[Columns, int]:
     return columns, max(width, 3)
 
 
-def _require_first_row_settled(table: Table, entries: Entries) -> None:
+def _require_first_row_settled(table: InputTable, entries: Entries) -> None:
     """Ask about an edge that may be a header, and about a header or a title that may be a faulty edge."""
     source, (first_line, first) = table.source, table.sample[0]
     asking = source.reading.header == "auto"

@@ -19,7 +19,7 @@ from engine.formats.tables.cells import label_of
 from engine.formats.tables.columns import Columns
 from engine.formats.tables.numerals import whole_number
 from engine.formats.tables.rows import trimmed
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.formats.terms import Terms
 from engine.model.couplings import mirrored
 from engine.runtime.arrays import Floats, Integers
@@ -41,7 +41,12 @@ class Entries:
 
     @classmethod
     def of(
-        cls, table: Table, columns: Columns = (0, 1, 2), width: int = 3, skip: int = 0, literal: bool = False
+        cls,
+        table: InputTable,
+        columns: Columns = (0, 1, 2),
+        width: int = 3,
+        skip: int = 0,
+        literal: bool = False,
     ) -> Self:
         """The body's rows, of at most `width` cells.
 
@@ -65,7 +70,7 @@ class Entries:
         return entries
 
     @classmethod
-    def of_bare_rows(cls, table: Table, comment: str) -> Self:
+    def of_bare_rows(cls, table: InputTable, comment: str) -> Self:
         """The rows of a format that has no titles or header, and starts a comment with `comment`."""
         if stray := table.titles[0] if table.titles else table.header:
             cause = f"each row must be i, j and a number. Start a comment with {comment}."
@@ -175,7 +180,7 @@ def _plain_numbers(cells: Iterable[str]) -> list[int]:
 
 
 def _gather(
-    table: Table, columns: Columns, width: int, skip: int, code: Callable[[Iterable[str]], Iterable[int]]
+    table: InputTable, columns: Columns, width: int, skip: int, code: Callable[[Iterable[str]], Iterable[int]]
 ) -> tuple[Integers, Floats, Integers]:
     """The two identifiers of each row, as `code` numbers them, and each row's value and line."""
     ends, values, lines = array("q"), [np.empty(0)], array("q")

@@ -16,7 +16,7 @@ from engine.formats.tables.cells import folded, label_of, spelled
 from engine.formats.tables.columns import column_kinds, plain_name
 from engine.formats.tables.numerals import NO_DIAGONAL, counts_up, is_number
 from engine.formats.tables.rows import WHITE_SPACE, trimmed
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.formats.tables.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
 from engine.model.edges import MAX_DENSE_SPINS
@@ -35,7 +35,7 @@ class _Outline(NamedTuple):
 
 
 def read(source: Source) -> IsingModel:
-    table = Table(source)
+    table = InputTable(source)
     matrix, remarks = read_matrix(table), table.remarks
     table.account_for_skipped_lines()
     if matrix.lines:
@@ -43,7 +43,7 @@ def read(source: Source) -> IsingModel:
     return matrix.terms(remarks.choice("diagonal", ["fields", "ignore"])).model(source, remarks)
 
 
-def read_matrix(table: Table) -> Matrix:
+def read_matrix(table: InputTable) -> Matrix:
     source = table.source
     if (flat := _flat(table)) is not None:
         return Matrix(source, flat)
@@ -77,7 +77,7 @@ def read_matrix(table: Table) -> Matrix:
     return Matrix(source, values, _labels(source, above, beside, lines), lines, advice)
 
 
-def _flat(table: Table) -> Floats | None:
+def _flat(table: InputTable) -> Floats | None:
     """The numbers of a table that is one column or one row, if they are as many as some n has pairs."""
     widths = [len(cells) for _, cells in table.sample]
     if set(widths) != {1} and (len(widths) > 1 or table.header or not is_number(table.sample[0][1][0])):
@@ -92,7 +92,7 @@ def _flat(table: Table) -> Floats | None:
     return table.numerals.read(cells, [line for line, _ in rows], per_line=widths[0])
 
 
-def _require_no_title(table: Table, line: int, names: list[str]) -> None:
+def _require_no_title(table: InputTable, line: int, names: list[str]) -> None:
     """Words that only spaces set apart may be a sentence, unless they are letters, numbered or quoted."""
     if table.separator != WHITE_SPACE or table.source.reading.header != "auto":
         return
@@ -105,7 +105,7 @@ def _require_no_title(table: Table, line: int, names: list[str]) -> None:
         )
 
 
-def _drop_text_columns(table: Table) -> None:
+def _drop_text_columns(table: InputTable) -> None:
     """Under a header, the column that names the rows may be anywhere, and there may be others of remarks."""
     _, text = column_kinds(table.sample)
     if not table.header or text in ([], [0]) or len(table.sample) < 2:
@@ -162,7 +162,7 @@ def _first_columns(source: Source, rows: list[_Outline], named: bool, headed: bo
     )
 
 
-def _values(table: Table, skip: int, named: bool, starts: list[int]) -> Floats:
+def _values(table: InputTable, skip: int, named: bool, starts: list[int]) -> Floats:
     """The matrix, in which a blank is 0."""
     n = len(starts)
     values, done, has_blanks = np.zeros((n, n)), 0, False

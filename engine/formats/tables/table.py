@@ -18,7 +18,7 @@ _SAMPLE_ROWS = 60
 _BLOCK_CELLS = 3_000  # larger blocks of rows keep the garbage collector busy
 
 
-class Table:
+class InputTable:
     titles: list[Row]
     header: Row | None
     sample: list[Row]

@@ -13,7 +13,7 @@ from engine.formats.tables.cells import folded, label_of
 from engine.formats.tables.columns import column_kinds, plain_name
 from engine.formats.tables.numerals import counts_up, is_number, whole_number
 from engine.formats.tables.rows import Row, trimmed
-from engine.formats.tables.table import Table
+from engine.formats.tables.table import InputTable
 from engine.model.couplings import real_numbers
 from engine.runtime.arrays import Floats
 
@@ -50,16 +50,16 @@ def as_vector(source: Source, array: Any, n: int, name: str) -> Floats:
     return np.broadcast_to(values.ravel(), n).copy()
 
 
-def _table_in(source: Source) -> Table:
+def _table_in(source: Source) -> InputTable:
     try:
-        return Table(source, narrow=True)
+        return InputTable(source, narrow=True)
     except AmbiguityError:
         if source.suffix == ".xlsx":  # sheet= is the model's
             raise source.error("the workbook has several sheets. Save the fields on their own.") from None
         raise
 
 
-def _from_table(table: Table, labels: list[str]) -> tuple[Floats, bool]:
+def _from_table(table: InputTable, labels: list[str]) -> tuple[Floats, bool]:
     """The fields, and whether they were matched by label."""
     for name in ("clamp", "offset", "scale"):
         if name in table.remarks:
@@ -88,7 +88,7 @@ def _starts_with_numbering(rows: list[list[str]], n: int) -> bool:
     return sum(bool(re.search(r"[.,](0$|[0-9]{5})", row[-1])) for row in rows[1:]) > 1
 
 
-def _across(table: Table, line: int, cells: list[str]) -> _Listing:
+def _across(table: InputTable, line: int, cells: list[str]) -> _Listing:
     header = table.header[1] if table.header else []
     if len(cells) > 1 and (header[:1] == [""] or len(header) == len(cells) - 1 or not is_number(cells[0])):
         cells = cells[1:]  # the row's own name
@@ -96,7 +96,7 @@ def _across(table: Table, line: int, cells: list[str]) -> _Listing:
     return _Listing(names if len(names) == len(cells) else [], cells, [line] * len(cells))
 
 
-def _down(table: Table, rows: list[Row], labels: list[str]) -> _Listing:
+def _down(table: InputTable, rows: list[Row], labels: list[str]) -> _Listing:
     lines = [line for line, _ in rows]
     if _split_at_decimal_commas(table, rows, labels):
         return _Listing([], [",".join(cells) for _, cells in rows], lines)
@@ -109,7 +109,7 @@ def _down(table: Table, rows: list[Row], labels: list[str]) -> _Listing:
     return _Listing(names, [cells[field] for _, cells in rows], lines)
 
 
-def _split_at_decimal_commas(table: Table, rows: list[Row], labels: list[str]) -> bool:
+def _split_at_decimal_commas(table: InputTable, rows: list[Row], labels: list[str]) -> bool:
     """Whether this is one column of numbers such as 0,25, rather than labels and whole numbers."""
     if table.separator != "," or not all(len(cells) <= 2 and is_number(",".join(cells)) for _, cells in rows):
         return False
@@ -123,7 +123,7 @@ def _split_at_decimal_commas(table: Table, rows: list[Row], labels: list[str]) -
     )
 
 
-def _columns(table: Table) -> tuple[int | None, int]:
+def _columns(table: InputTable) -> tuple[int | None, int]:
     """The column of labels, if there is one, and the column of fields."""
     numeric, text = column_kinds(table.sample)
     width = max(len(cells) for _, cells in table.sample)
