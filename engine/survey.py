@@ -27,7 +27,7 @@ SECONDS_PER_CURIE_WEISS_SPIN = 2e-6
 
 
 @dataclass(frozen=True)
-class Mixing:
+class MixingPoint:
     beta: float
     n: int
     """The free spins."""
@@ -74,25 +74,33 @@ class Survey:
 
     @property
     def closed_form(self) -> CurieWeiss | None:
-        settings = self.request.model
-        return settings if isinstance(settings, CurieWeiss) and not self.request.shared.clamp else None
+        """The Curie-Weiss model that the request comes to, with `T` divided into its β and θ."""
+        return self._closed_form_at(self.request.beta)
 
-    def condition(self, beta: float, build: bool = False) -> Mixing:
+    def _closed_form_at(self, beta: float) -> CurieWeiss | None:
+        settings, temperature = self.request.model, self.request.shared.T or 1.0
+        if not isinstance(settings, CurieWeiss) or self.request.shared.clamp:
+            return None
+        return settings.replace(beta=beta / temperature, theta=settings.theta / temperature)
+
+    def condition(self, beta: float, build: bool = False) -> MixingPoint:
         """Dobrushin's norm at `beta`. With `build`, the model and its matrix come too where they can."""
         self.job.check()
-        if (closed := self.closed_form) and not (build and closed.n <= CLOSED_FORM_ONLY):
-            return Mixing(beta, closed.n, curie_weiss.dobrushin_norm(closed.n, beta, closed.theta))
+        if (closed := self._closed_form_at(beta)) and not (build and closed.n <= CLOSED_FORM_ONLY):
+            return MixingPoint(
+                beta, closed.n, curie_weiss.dobrushin_norm(closed.n, closed.beta, closed.theta)
+            )
         model = self.request.at(beta).build(self.read)
         found = dobrushin(model, workers=self.job.workers, cancel=self.job)
-        return Mixing(
+        return MixingPoint(
             beta, model.n - len(model.clamps), found.norm, found.exact, model=model, dobrushin=found
         )
 
-    def with_gap(self, point: Mixing) -> Mixing:
+    def with_gap(self, point: MixingPoint) -> MixingPoint:
         """The point with its true gap, or the reason that there is none."""
         self.job.check()
-        if closed := self.closed_form:
-            return replace(point, log_gap=curie_weiss.log_gap(closed.n, point.beta, closed.theta))
+        if closed := self._closed_form_at(point.beta):
+            return replace(point, log_gap=curie_weiss.log_gap(closed.n, closed.beta, closed.theta))
         try:
             model = point.model or self.request.at(point.beta).build(self.read)
             return replace(
@@ -101,12 +109,12 @@ class Survey:
         except SizeError as refusal:
             return replace(point, refusal=str(refusal))
 
-    def condition_seconds(self, point: Mixing) -> float:
+    def condition_seconds(self, point: MixingPoint) -> float:
         """A forecast of `condition`. On a large graph the search for the norm has a fixed budget."""
         edges = point.model.edges.size if point.model and not self.closed_form else 0
         return min(SECONDS_PER_EDGE * edges, 1 + SECONDS_PER_EDGE / 8 * edges)
 
-    def gap_seconds(self, point: Mixing) -> float:
+    def gap_seconds(self, point: MixingPoint) -> float:
         """A forecast of `with_gap`, which is 0 where that refuses."""
         if self.closed_form or not point.model:
             return SECONDS_PER_CURIE_WEISS_SPIN * point.n
@@ -120,14 +128,14 @@ class Survey:
         """The end of the scan: 2, or the next power of two above the request's β."""
         return 2.0 ** math.ceil(math.log2(max(self.request.beta, 2)))
 
-    def scan(self) -> Iterator[Mixing]:
+    def scan(self) -> Iterator[MixingPoint]:
         """The condition from β = 0 up. Points are closer at the start, where it usually fails."""
         for step in range(SCAN_POINTS):
             share = step / (SCAN_POINTS - 1)
             point = self.condition(self.top * (share if self.closed_form else share**2))
             yield replace(point, model=None, dobrushin=None)
 
-    def crossing(self, points: tuple[Mixing, ...]) -> float | None:
+    def crossing(self, points: tuple[MixingPoint, ...]) -> float | None:
         """The β at which the norm first passes 1, if it does within the scanned points."""
         below = None
         for point in self._refined(points):
@@ -144,7 +152,7 @@ class Survey:
             below = point if point.satisfied else below
         return None
 
-    def _refined(self, points: tuple[Mixing, ...]) -> Iterator[Mixing]:
+    def _refined(self, points: tuple[MixingPoint, ...]) -> Iterator[MixingPoint]:
         """The points, and more wherever the norm could pass 1 and fall again between two of them.
 
         R_ij = ½ β ∫ sech²(βu) du over u within |w_ij| of the least field. So where β scales the whole model,
@@ -159,7 +167,7 @@ class Survey:
                 yield (point := self.condition(beta))
             yield following
 
-    def _proven_up_to(self, point: Mixing) -> float:
+    def _proven_up_to(self, point: MixingPoint) -> float:
         if point.beta:
             return point.beta / point.norm if point.norm else math.inf
         # R_ij ≤ β|w_ij|, and the norm of a symmetric matrix is at most its largest row sum.

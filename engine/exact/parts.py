@@ -13,7 +13,6 @@ from engine.exact.elimination.buckets import ENTRY_WORK
 from engine.exact.elimination.orders import best_order, sampled_work
 from engine.exact.elimination.planning import BYTES_PER_SPIN, Elimination, plan_elimination
 from engine.exact.enumeration.cutset import PAIRS_WORK
-from engine.exact.graph import Graph, induced
 from engine.exact.work import CALL, HOPELESS, MAX_WIDTH, Forecast
 from engine.model import IsingModel
 from engine.model.edges import Edges
@@ -25,11 +24,12 @@ LARGE_CLIQUE = 15
 MAX_ENUMERATED = 64
 """A larger component that has no order is called hopeless, and is not priced by its 2ⁿ states."""
 HARD_WORK = 2e8
+"""A hundred times `CALL`, so that solving such a component by itself adds 1%."""
 BYTES_PER_ENTRY = 24
-"""An upper bound: a tilt, a message, and a checkpoint."""
+"""An upper bound: a conditional mean, a message and a checkpoint, of 8 bytes each."""
 
 
-class Part(NamedTuple):
+class Subgraph(NamedTuple):
     """Some whole components: their places in the model, and their graph."""
 
     spins: Integers
@@ -45,11 +45,11 @@ class Part(NamedTuple):
 
 def split(
     edges: Edges, room: float, max_work: float, only_elimination: bool, job: Job
-) -> list[Part] | Forecast:
+) -> list[Subgraph] | Forecast:
     """The parts, or what is known of the work if it is too much to plan."""
     if _is_too_dense(edges):
         return Forecast(HOPELESS, finished=False)
-    graph = Graph(edges)
+    graph = edges.graph
     job.check()
     sizes, component = graph.sizes, graph.traversal.component
     clique = (sizes >= LARGE_CLIQUE) & (2 * graph.edge_counts == sizes * (sizes - 1))
@@ -61,12 +61,12 @@ def split(
     if not clique.all():
         job.check()
         searched = ~clique[component]
-        rest = Graph(induced(edges, searched)) if clique.any() else graph
+        rest = edges.induced(searched) if clique.any() else edges
         if (at_least := sampled_work(rest, max_work, job)) > max_work:
             return Forecast(min(at_least, HOPELESS), finished=False)
         turn[searched], work[~clique] = best_order(rest, job)
 
-    # Held spins multiply the work of their whole part, so a component that may need them goes alone too.
+    # A cutset multiplies the work of its whole part, so a component that may need one goes alone too.
     fits = max(room, BYTES_PER_SPIN * edges.n) * ENTRY_WORK / BYTES_PER_ENTRY
     alone = (enumerated < work) | ((graph.edge_counts >= sizes) & (work > min(HARD_WORK, fits)))
     parts = []
@@ -75,10 +75,10 @@ def split(
         worthwhile, elimination = bool(work[first] <= min(HOPELESS, enumerated[first])), None
         job.check()
         if worthwhile:
-            elimination = plan_elimination(graph if own.n == edges.n else Graph(own), turn[spins], room, job)
+            elimination = plan_elimination(edges if own.n == edges.n else own, turn[spins], room, job)
         if not (elimination or clique[first]) and (only_elimination or own.n > MAX_ENUMERATED):
             return Forecast(HOPELESS, finished=False, cramped=worthwhile)
-        parts.append(Part(spins, edge_places, own, elimination))
+        parts.append(Subgraph(spins, edge_places, own, elimination))
     return parts
 
 

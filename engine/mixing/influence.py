@@ -1,7 +1,7 @@
 """Dobrushin's influence matrix R, and the bound that it gives on the gap of Glauber dynamics.
 
 R_ij is the most that flipping spin j can change the probability that spin i is up, given all the others.
-If ‖R‖ < 1, the gap is at least (1 − ‖R‖)/n.
+If ‖R‖ < 1, the gap is at least (1 − ‖R‖)/n (Hayes; Wu). Glauber dynamics is the Gibbs sampler.
 """
 
 import math
@@ -15,7 +15,6 @@ from scipy.sparse import csr_array
 from engine.mixing.cancellation import least_fields
 from engine.mixing.lanczos import perron_brackets
 from engine.model import IsingModel, require_model
-from engine.model.adjacency import adjacency
 from engine.model.clamping import reduce
 from engine.progress import Cancel, Job
 from engine.runtime.arrays import Floats
@@ -24,6 +23,7 @@ from engine.runtime.compiled import kernel
 from engine.runtime.elementary import exp, tanh
 
 DENSE_SPINS = 200
+"""Up to here a dense eigensolver takes a few milliseconds."""
 TOLERANCE = 1e-10
 ROUNDING = 1e-13
 """The norm is raised by this share, so that rounding cannot make the condition hold."""
@@ -53,6 +53,23 @@ class Dobrushin:
 def dobrushin(model: IsingModel, *, workers: int | None = None, cancel: Cancel | None = None) -> Dobrushin:
     """The influence matrix and its norm, in time and memory linear in the edges.
 
+    Parameters
+    ----------
+    model : IsingModel
+        Its clamped spins act as fields.
+    workers : int, optional
+        The most threads to use.
+    cancel : threading.Event, optional
+        Setting it ends the work with `CancelledError`.
+
+    Returns
+    -------
+    Dobrushin
+        The `influence` matrix R, its `norm`, whether the condition ‖R‖ < 1 is `satisfied`, and if so the
+        `gap_bound`.
+
+    Examples
+    --------
     >>> import engine
     >>> round(dobrushin(engine.generate("chain", n=8, periodic=True, beta=0.3)).norm, 6)
     0.53705
@@ -89,14 +106,15 @@ class _WorstCase(NamedTuple):
         if reduction.free is None:
             none, rows = np.zeros(0), np.zeros(model.n + 1, np.int32)
             return cls(none, none, np.zeros(model.n), rows[:0], rows)
-        graph = adjacency(reduction.free)
-        least, slack = least_fields(graph, reduction.free.fields, job)
-        columns, starts = graph.neighbours.view(np.int32), graph.starts.view(np.int32)
+        graph = reduction.free.edges.graph
+        weights = graph.by_slot(reduction.free.weights)
+        least, slack = least_fields(graph.starts, weights, reduction.free.fields, job)
+        columns, starts = graph.neighbours.astype(np.int32), graph.starts.astype(np.int32)
         if reduction.held is not None:
             free = np.flatnonzero(reduction.held == 0).astype(np.int32)
             columns, starts = free[columns], starts[np.searchsorted(free, np.arange(model.n + 1))]
             slack = np.asarray(np.bincount(free, slack, model.n), float)
-        return cls(np.abs(graph.weights), least, slack, columns, starts)
+        return cls(np.abs(weights), least, slack, columns, starts)
 
     def matrix(self, values: Floats) -> "csr_array[np.float64]":
         n = len(self.starts) - 1

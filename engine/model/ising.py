@@ -1,9 +1,9 @@
 """The Ising model."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -13,22 +13,40 @@ from numpy.typing import ArrayLike
 
 from engine.errors import ModelError
 from engine.model.basis import STATES, Basis
-from engine.model.couplings import canonical_edges, edges_of_matrix, real_number, real_numbers
+from engine.model.couplings import MAX_STRENGTH, canonical_edges, edges_of_matrix, real_number, real_numbers
 from engine.model.edges import Edges, require_size
 from engine.model.labels import Labels, checked_labels, is_labelled, matched_matrix, matched_vector
+from engine.model.states import checked_states
 from engine.runtime.arrays import Floats
+from engine.settings import TEMPERATURE
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray, spmatrix
+
+_BLOCK_ENTRIES = 1 << 20
+"""The states whose energies are found together take 8 MB as doubles."""
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class IsingModel:
     """p(x) = exp(Σ_{i<j} w_ij x_i x_j + Σ_i θ_i x_i + offset) / Z, with x_i = ±1. Immutable.
 
-    `w` is dense or sparse, and either symmetric or one triangle, with a zero diagonal. `theta` is one field
-    for each spin, or one number for all. pandas objects are matched by their labels, which the model keeps.
+    That is the Gibbs distribution of the model's `energy` at its `temperature`, and Z is the partition
+    function. It is also called a Boltzmann machine, or a binary pairwise Markov random field.
 
+    Parameters
+    ----------
+    w : array_like or sparse matrix, shape (n, n)
+        The couplings: symmetric or one triangle, with a zero diagonal.
+    theta : array_like or float
+        One field for each spin, or one for all.
+    offset : float
+        A constant in the exponent. It moves log Z, and leaves p alone.
+    labels : iterable, optional
+        The spins' names. pandas objects bring their own, and are matched by them.
+
+    Examples
+    --------
     >>> IsingModel([[0, 0.5], [0.5, 0]], [0.1, 0.0], labels=["a", "b"]).clamped({"b": -1})
     IsingModel(2 spins, 1 edge, 1 clamped)
     """
@@ -38,10 +56,13 @@ class IsingModel:
     """The coupling on each edge. None is zero."""
     fields: Floats
     offset: float
+    temperature: float
+    """The T by which the weights, fields and offset have been divided already."""
     origin: str
     """How the model's file was read; empty if it has none."""
     spins: Basis
     """How clamps, tables and files write a state: "pm1" or "01". The arrays are for ±1 either way."""
+    _layout: Callable[[], ArrayLike] | None
     _labels: Labels | None
     _clamps: dict[int, int]
 
@@ -67,7 +88,28 @@ class IsingModel:
         offset: float = 0.0,
         labels: Iterable[object] | None = None,
     ) -> Self:
-        """A model from a list of edges in any order and direction. Repeated edges add up."""
+        """A model from a list of edges in any order and direction. Repeated edges add up.
+
+        Parameters
+        ----------
+        n : int
+            The number of spins.
+        first, second : array_like of int
+            The ends of each edge, from 0 to n − 1.
+        weights : array_like
+            The coupling on each edge.
+        theta, offset, labels
+            As for `IsingModel`.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel.from_edges(3, [0, 2, 1], [1, 1, 0], [0.5, -1, 0.25]).weights
+        array([ 0.75, -1.  ])
+        """
         require_size(n)
         return cls.__new__(cls)._fill(*canonical_edges(n, first, second, weights), theta, offset, labels)
 
@@ -98,8 +140,10 @@ class IsingModel:
                 "weights": weights,
                 "fields": fields.ravel(),
                 "offset": real_number(offset, "offset"),
+                "temperature": 1.0,
                 "origin": "",
                 "spins": "pm1",
+                "_layout": None,
                 "_labels": names,
                 "_clamps": {},
             }
@@ -109,13 +153,27 @@ class IsingModel:
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         """Freeze the arrays, also after a trip to another process: kernels are compiled for frozen ones."""
         self.__dict__.update(state)
-        for array in (self.edges.first, self.edges.second, self.weights, self.fields):
-            array.setflags(write=False)
+        self.edges.freeze()
+        self.weights.setflags(write=False)
+        self.fields.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _with(self, **changes: object) -> Self:
         copy = type(self).__new__(type(self))
-        copy.__setstate__({name: getattr(self, name) for name in self.__dataclass_fields__} | changes)
+        copy.__setstate__(self.__getstate__() | changes)
         return copy
+
+    def _with_terms(self, weights: Floats, fields: Floats, offset: float, temperature: float) -> Self:
+        new = self.on_edges(self.edges, weights, fields, offset)
+        return self._with(
+            edges=new.edges,
+            weights=new.weights,
+            fields=new.fields,
+            offset=new.offset,
+            temperature=temperature,
+        )
 
     @property
     def n(self) -> int:
@@ -134,6 +192,19 @@ class IsingModel:
         """The spins' names, or their numbers if they were given none."""
         return self._labels or tuple(map(str, range(self.n)))
 
+    @cached_property
+    def layout(self) -> Floats | None:
+        """Where the spins lie, as one row of coordinates for each; None if the model has no geometry."""
+        if self._layout is None:
+            return None
+        coordinates = real_numbers(self._layout(), "layout")
+        if coordinates.ndim != 2 or len(coordinates) != self.n or not coordinates.size:
+            raise ModelError(
+                f"layout has shape {coordinates.shape}. Give a row of coordinates for each of {self.n} spins."
+            )
+        coordinates.setflags(write=False)
+        return coordinates
+
     @property
     def labelled(self) -> bool:
         return self._labels is not None
@@ -143,17 +214,106 @@ class IsingModel:
         """The value, +1 or −1, of each clamped spin, in either basis."""
         return MappingProxyType(self._clamps)
 
+    def energy(self, states: ArrayLike) -> float | Floats:
+        """H(x) = −T·(Σ_{i<j} w_ij x_i x_j + Σ_i θ_i x_i + offset), so that p(x) = exp(−H(x)/T) / Z.
+
+        For a model read from a QUBO or from dimod, this is the file's own energy. Clamps do not enter it.
+
+        Parameters
+        ----------
+        states : array_like, shape (n,) or (..., n)
+            Each spin as +1 or −1, whatever `spins` is. pandas objects are matched by their labels.
+
+        Returns
+        -------
+        float or ndarray
+            One energy for each state.
+
+        Examples
+        --------
+        >>> model = IsingModel([[0, 1], [1, 0]], [0.5, 0])
+        >>> model.energy([1, 1])
+        -1.5
+        >>> model.energy([[1, -1], [-1, -1]])
+        array([ 0.5, -0.5])
+        """
+        checked = checked_states(states, self)
+        rows, length = checked.reshape(-1, self.n), max(1, _BLOCK_ENTRIES // self.n)
+        exponents = np.empty(len(rows))
+        for top in range(0, len(rows), length):
+            x = rows[top : top + length].T.astype(np.float64, order="C")
+            pairs = (x * np.asarray(self.couplings @ x)).sum(axis=0) / 2
+            exponents[top : top + length] = pairs + self.fields @ x
+        energies = 0.0 - self.temperature * (exponents + self.offset)
+        return float(energies[0]) if checked.ndim == 1 else energies.reshape(checked.shape[:-1])
+
+    def at_temperature(self, T: float) -> Self:  # noqa: N803
+        """The Gibbs (Boltzmann) distribution p ∝ exp(−H/T) of the same energy H.
+
+        Parameters
+        ----------
+        T : float
+            The temperature, above 0. It replaces the model's own, which is 1 at first.
+
+        Returns
+        -------
+        IsingModel
+            With the weights, fields and offset of H divided by T.
+
+        Examples
+        --------
+        >>> warm = IsingModel([[0, 1], [1, 0]]).at_temperature(4)
+        >>> warm.temperature, warm.weights, warm.energy([1, 1])
+        (4.0, array([0.25]), -1.0)
+        """
+        temperature = float(TEMPERATURE.check(T) or self.temperature)
+        ratio = temperature / self.temperature
+        largest = max(np.abs(self.weights).max(initial=0), np.abs(self.fields).max(), abs(self.offset))
+        if not ratio or largest > MAX_STRENGTH * ratio:
+            raise ModelError(f"T={temperature:g} takes this model's terms past {MAX_STRENGTH:g}. Raise T.")
+        return self._with_terms(self.weights / ratio, self.fields / ratio, self.offset / ratio, temperature)
+
     def scaled(self, beta: float) -> Self:
-        """The model with w, θ and the offset multiplied by `beta`."""
+        """The model with w, θ and the offset, and so its energy, multiplied by `beta`.
+
+        Parameters
+        ----------
+        beta : float
+            The factor. To keep the energy, use `at_temperature`.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]]).scaled(3).energy([1, 1])
+        -3.0
+        """
         factor = real_number(beta, "beta")
-        plain = self.on_edges(self.edges, factor * self.weights, factor * self.fields, factor * self.offset)
-        return plain._with(origin=self.origin, spins=self.spins, _labels=self._labels, _clamps=self._clamps)
+        return self._with_terms(
+            factor * self.weights, factor * self.fields, factor * self.offset, self.temperature
+        )
 
     def clamped(self, values: Mapping[int, int | None] | Mapping[str, int | None]) -> Self:
-        """The model with spins, by number or by label, held at +1 or −1; or at 1 or 0, if `spins` is "01".
+        """The model conditioned on the values of some spins.
 
-        None frees a spin, as does 0 for a clamped spin of a ±1 model. Z then sums over the other spins alone,
-        so Z(clamped) / Z is the probability of those values.
+        Parameters
+        ----------
+        values : mapping
+            From a spin's number or label to +1 or −1; or to 1 or 0, if `spins` is "01". None frees a spin,
+            as does 0 for a clamped spin of a ±1 model.
+
+        Returns
+        -------
+        IsingModel
+            With the same spins. Its Z sums over the free ones alone, so Z(clamped) / Z is the probability of
+            those values.
+
+        Examples
+        --------
+        >>> dict(IsingModel([[0, 1], [1, 0]], labels="ab").clamped({"b": -1}).clamps)
+        {1: -1}
         """
         asked: dict[int, int] = {}
         for spin, value in values.items():
@@ -170,16 +330,73 @@ class IsingModel:
         return self._with(_clamps={k: state for k, state in sorted((self._clamps | asked).items()) if state})
 
     def with_spins(self, spins: Basis) -> Self:
-        """The same distribution and arrays, with its states written as ±1 ("pm1") or as 0 and 1 ("01")."""
+        """The same distribution and arrays, with its states written another way in clamps, tables and files.
+
+        Parameters
+        ----------
+        spins : {"pm1", "01"}
+            As ±1, or as 0 and 1.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> dict(IsingModel([[0, 1], [1, 0]]).with_spins("01").clamped({0: 0}).clamps)
+        {0: -1}
+        """
         if spins not in STATES:
             raise ModelError(f'spins must be "pm1" or "01", not {spins!r}.')
         return self._with(spins=spins)
 
+    def with_layout(self, coordinates: ArrayLike | Callable[[], ArrayLike]) -> Self:
+        """The same model, with a place for each spin.
+
+        Parameters
+        ----------
+        coordinates : array_like of shape (n, dimensions), or callable
+            A function that returns them is called only if `layout` is read. It must be picklable.
+
+        Returns
+        -------
+        IsingModel
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]]).with_layout([[0, 0], [1, 0.5]]).layout.tolist()
+        [[0.0, 0.0], [1.0, 0.5]]
+        """
+        if callable(coordinates):
+            return self._with(_layout=coordinates)
+        checked = self._with(_layout=lambda: coordinates).layout
+        return self._with(_layout=partial(np.asarray, checked))
+
+    def regarded_at(self, temperature: float) -> Self:
+        """The same arrays, taken to have been divided by `temperature` already."""
+        return self._with(temperature=TEMPERATURE.check(temperature))
+
     def described(self, origin: str) -> Self:
+        """The same model, with another `origin`."""
         return self._with(origin=origin)
 
     def index(self, spin: int | str) -> int:
-        """The position of a spin given by its label (a string) or its number."""
+        """The position of a spin in the model's arrays.
+
+        Parameters
+        ----------
+        spin : str or int
+            Its label, or its number.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> IsingModel([[0, 1], [1, 0]], labels="ab").index("b")
+        1
+        """
         if isinstance(spin, str):
             for label in (spin, unicodedata.normalize("NFC", spin)):
                 if label in self.labels:

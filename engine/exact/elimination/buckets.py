@@ -1,23 +1,26 @@
-"""The tree of buckets that an elimination order gives.
+"""The tree of buckets that an elimination order gives: a junction tree, with one clique for each spin.
 
 Bucket v sums out one spin. What is left is a table over its *scope*: the later spins that it is joined to,
 directly or through earlier buckets. The table goes to the bucket of the first of those spins, v's parent.
 Buckets are numbered so that each subtree is a run that ends with its root, and bit k of an index into a
-table is the k-th spin of the scope. So bit 0 is the parent's spin.
+table is the k-th spin of the scope. So bit 0 is the parent's spin. The largest scope is the order's induced
+width, which is at least the graph's treewidth (Dechter, "Bucket elimination").
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.exact.graph import Graph
 from engine.exact.work import MAX_WIDTH
+from engine.model.edges import Edges
 from engine.progress import Job
 from engine.runtime.arrays import Floats, Indices, Integers
 from engine.runtime.compiled import kernel
 
 BUCKET_WORK = 5000
+"""Setting up a bucket in both passes, however small: 0.5 µs."""
 ENTRY_WORK = 50
+"""An exp, a log and a division for each entry of a table: 5 ns."""
 CHILD_WORK = 12
 """For each entry of a table, and each child that is not pendant."""
 SLICE_BUCKETS = 100_000
@@ -52,9 +55,9 @@ class BucketTree(NamedTuple):
     """For each bucket, the entries of all tables that have its spin in their scope."""
 
 
-def bucket_tree(graph: Graph, order: Integers, job: Job) -> BucketTree:
+def bucket_tree(edges: Edges, order: Integers, job: Job) -> BucketTree:
     """The buckets of an order whose width is at most `MAX_WIDTH`."""
-    n, terms = graph.edges.n, graph.edges.n + graph.edges.size
+    graph, n, terms = edges.graph, edges.n, edges.n + edges.size
     spins, parent, depth = _postorder(graph.starts, graph.neighbours, order, np.argsort(order))
     job.check()
     lengths = n, n, n + 1, n + 1, n, n + 1, terms, terms
@@ -63,7 +66,8 @@ def bucket_tree(graph: Graph, order: Integers, job: Job) -> BucketTree:
     position, bit_of = np.empty(n, np.int64), np.full(n, -1)
     position[spins] = np.arange(n)
     load, scopes, top = np.zeros(n), np.empty(terms + MAX_WIDTH, np.int64), 0
-    adjacent = graph.starts, graph.neighbours, graph.edge_of
+    edge_of = graph.by_slot(np.arange(float(edges.size))).astype(np.uint32)
+    adjacent = graph.starts, graph.neighbours, edge_of
     for first in range(0, n, SLICE_BUCKETS):
         job.report("ordering")
         stop = min(n, first + SLICE_BUCKETS)
