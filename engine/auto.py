@@ -22,17 +22,17 @@ def cost(model: IsingModel, settings: MethodSettings) -> Cost:
     return last.cost(model, own)
 
 
-def solve(model: IsingModel, settings: MethodSettings, job: Job) -> Result:
+def solve(model: IsingModel, settings: MethodSettings, job: Job, observables: tuple[str, ...]) -> Result:
     *preferred, (last, own) = candidates(settings)
     for method, share in preferred:
         with suppress(SizeError):
-            return method.run(model, share, job)
-    return noted(last.run(model, own, job))
+            return method.run(model, share, job, observables)
+    return noted(last.run(model, own, job, observables))
 
 
 def candidates(settings: MethodSettings) -> Iterator[tuple[Method, MethodSettings]]:
     """The methods to try in turn, each with its settings. What was left alone keeps the method's default."""
-    names = METHODS["auto"].candidates
+    names = next(row.candidates for row in METHODS.values() if row.settings is type(settings))
     for name in names:
         row = METHODS[name]
         yield row, row.settings.parse(own_values(name, settings.changed(), names), name)

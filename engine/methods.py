@@ -4,13 +4,16 @@ A method is one module and one row. The module has two functions, and sees a mod
 
     def cost(model: IsingModel, settings: ItsSettings) -> Cost     # cheap; raises SizeError as solve would
     def solve(model: IsingModel, settings: ItsSettings, job: Job) -> Result
+
+If the row `provides` observables, `solve` has a fourth argument, `wanted: Observation | None`, and puts those
+that are wanted in its result, as they are for the whole model.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Literal, Protocol, TypeVar, cast
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +23,7 @@ from engine.exact.settings import Exact
 from engine.model import IsingModel, require_model
 from engine.model.clamping import reduce
 from engine.model.edges import MAX_DENSE_SPINS
+from engine.observables import OBSERVABLES, Observation, Pairs, observables_named, observe
 from engine.progress import Cancel, Cost, Job, Listener, Progress, stopwatch
 from engine.result import Answer, Explainable, Explanation, Result
 from engine.sampling.settings import Glauber
@@ -28,10 +32,12 @@ from engine.variational.settings import FixedPoint, Scheduled
 
 Given = TypeVar("Given")
 
+OUTPUTS = ("log_z", "means", "correlations")
+
 
 class Implementation(Protocol):
     def cost(self, model: IsingModel, settings: MethodSettings) -> Cost: ...
-    def solve(self, model: IsingModel, settings: MethodSettings, job: Job) -> Answer: ...
+    def solve(self, model: IsingModel, settings: MethodSettings, job: Job, *wanted: Any) -> Answer: ...
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,13 @@ class Method:
     module: str
     settings: type[MethodSettings]
     summary: str
+    provides: tuple[str, ...] = OUTPUTS
+    """Those of `OUTPUTS` that it gives, and any observables that it measures itself."""
+    pairs: Pairs = "correlated"
     bounding: bool = False
     """Whether its results' `bound` is proven, so that it gives a side of the bracket on log Z."""
     candidates: tuple[str, ...] = ()
-    """For a choice, the methods that it tries in turn."""
+    """For a choice, the methods that it tries in turn. Its module sees the whole model."""
 
     @property
     def exact(self) -> bool:
@@ -59,6 +68,11 @@ class Method:
         return self.kind in ("counting", "sampling")
 
     @cached_property
+    def observes(self) -> bool:
+        """Whether it measures any observable itself."""
+        return any(name in OBSERVABLES for name in self.provides)
+
+    @cached_property
     def implementation(self) -> Implementation:
         return cast(Implementation, import_module(self.module))
 
@@ -68,38 +82,49 @@ class Method:
         free = reduce(model).free
         return Cost(0.0) if free is None else self.implementation.cost(free, settings)
 
-    def run(self, model: IsingModel, settings: MethodSettings, job: Job) -> Result:
+    def run(
+        self, model: IsingModel, settings: MethodSettings, job: Job, observables: tuple[str, ...] = ()
+    ) -> Result:
         """The result, with any explanation that the settings ask for among its diagnostics and notes."""
-        if isinstance(answer := self.answer(model, settings, job), Result):
+        if isinstance(answer := self.answer(model, settings, job, observables), Result):
             return answer
         result, (diagnostics, sentence) = answer.result, answer.explain(job)
         return replace(
             result, diagnostics={**result.diagnostics, **diagnostics}, notes=(*result.notes, sentence)
         )
 
-    def answer(self, model: IsingModel, settings: MethodSettings, job: Job) -> Answer:
+    def answer(
+        self, model: IsingModel, settings: MethodSettings, job: Job, observables: tuple[str, ...] = ()
+    ) -> Answer:
         """`run`, with the explanation left for later."""
         from engine.runtime.blas import single_threaded
 
         _require_room_for_matrix(model, settings)
         implementation = self.implementation
+        if self.candidates:
+            return implementation.solve(model, settings, job, observables)
         start = stopwatch.read()
         reduction = reduce(model)
         listener = job.on_progress
+        wanted = Observation.of(observables, reduction) if observables else None
+
+        def lift(result: Result) -> Result:
+            return reduction.lift(result, method=result.method or self.name, seconds=stopwatch.read() - start)
 
         def finish(result: Result) -> Result:
-            return reduction.lift(result, method=result.method or self.name, seconds=stopwatch.read() - start)
+            return lift(self._observed(result, reduction.free, settings, wanted) if wanted else result)
 
         def relay(progress: Progress) -> None:
             if listener:
-                listener(replace(progress, partial=progress.partial and finish(progress.partial)))
+                listener(replace(progress, partial=progress.partial and lift(progress.partial)))
 
         job.check()
         if reduction.free is None:
             return finish(_of_no_spins(settings))
+        own = settings.replace(edge_correlations=True) if wanted and self._needs_edges(wanted) else settings
         with single_threaded:
             part = job.part(on_progress=relay) if listener else job
-            answer = implementation.solve(reduction.free, settings, part)
+            answer = implementation.solve(reduction.free, own, part, *[wanted] * self.observes)
         if isinstance(answer, Result):
             return finish(answer)
 
@@ -109,6 +134,22 @@ class Method:
 
         return Explainable(finish(answer.result), explain)
 
+    def _needs_edges(self, wanted: Observation) -> bool:
+        derived = (OBSERVABLES[name] for name in wanted.names if name not in self.provides)
+        usable = self.pairs == "correlated" and "correlations" in self.provides
+        return usable and any(row.needs_edges for row in derived)
+
+    def _observed(
+        self, result: Result, free: IsingModel | None, settings: MethodSettings, wanted: Observation
+    ) -> Result:
+        """The result with its observables, and without the correlations that were found only for them."""
+        values, stderrs = observe(wanted, free, result, self.pairs)
+        if missing := [name for name, value in values.items() if value is None]:
+            result = replace(result, notes=(*result.notes, f"This run gives no {' or '.join(missing)}."))
+        if not settings.wants_edges:
+            result = replace(result, edge_values=None, edge_stderr=None)
+        return replace(result, observables=values, observables_stderr=stderrs)
+
 
 # fmt: off
 METHODS = {method.name: method for method in (
@@ -117,27 +158,29 @@ METHODS = {method.name: method for method in (
     Method("exact", "exact", "exact", "engine.exact.choice", Exact,
            "Enumeration, elimination or a closed form, whichever is cheapest."),
     Method("mf", "MF", "fixed point", "engine.variational.mean_field", Scheduled,
-           "Mean field with linear response. Its log Z is a lower bound.", bounding=True),
+           "Mean field with linear response. Its log Z is a lower bound.",
+           pairs="independent", bounding=True),
     Method("bp", "BP", "fixed point", "engine.variational.bp", Scheduled,
            "Belief propagation with pair beliefs. Exact on forests."),
     Method("annealed", "annealed", "counting", "engine.counting.annealing.annealed", Annealing,
            "Population annealing: log Z, means and correlations, with error bars."),
     Method("tap", "TAP", "fixed point", "engine.variational.tap", Scheduled,
-           "Mean field with Onsager's reaction term, for dense, weak couplings."),
+           "Mean field with Onsager's reaction term, for dense, weak couplings.", pairs="unknown"),
     Method("bp-lr", "BP-LR", "fixed point", "engine.variational.bp_response", Scheduled,
-           "BP's means, with correlations for all pairs from its linear response."),
+           "BP's means, with correlations for all pairs from its linear response.", pairs="unknown"),
     Method("ec", "EC", "fixed point", "engine.variational.ec", FixedPoint,
            "Expectation consistency between independent spins and a Gaussian."),
     Method("trw", "TRW", "fixed point", "engine.variational.trw", Scheduled,
            "Tree-reweighted BP. Its converged log Z is an upper bound.", bounding=True),
     Method("glauber", "Glauber", "sampling", "engine.sampling.glauber", Glauber,
-           "Means and correlations from Glauber chains, with R-hat and error bars."),
+           "Means and correlations from Glauber chains, with R-hat and error bars.",
+           provides=("means", "correlations")),
     Method("telescoping", "telescoping", "counting", "engine.counting.telescoping", Telescoping,
-           "Z as a product of ratios over equal steps in temperature."),
+           "Z as a product of ratios over equal steps in temperature.", provides=("log_z",)),
     Method("self-reduction", "self-reduction", "counting", "engine.counting.self_reduction", Counting,
-           "Z from a product of conditional marginals, one spin at a time."),
+           "Z from a product of conditional marginals, one spin at a time.", provides=("log_z",)),
     Method("naive", "naive", "counting", "engine.counting.naive", Counting,
-           "Z as an average over uniform samples, of which it needs exponentially many."),
+           "Z as an average over uniform samples, of which it needs exponentially many.", provides=("log_z",)),
 )}
 # fmt: on
 
@@ -179,19 +222,51 @@ def solve(
     model: IsingModel,
     method: str = "auto",
     *,
+    observables: Iterable[str] | None = None,
     workers: int | None = None,
     on_progress: Listener | None = None,
     cancel: Cancel | None = None,
     **settings: object,
 ) -> Result:
-    """Run one method on a model. `isingtui list` shows the methods and their settings.
+    """Run one method on a model.
 
-    `on_progress` hears from long work about ten times a second. Setting `cancel` ends the work with
-    `CancelledError`. A size that the method refuses raises `SizeError` at once.
+    Parameters
+    ----------
+    model : IsingModel
+    method : str
+        `isingtui list` shows the methods and their settings. "auto" is exact where that is affordable.
+    observables : list of str, optional
+        Any of "energy", "free_energy", "entropy" and "magnetisation", each per spin.
+    workers : int, optional
+        Threads. By default, the cores that the process may use.
+    on_progress : callable, optional
+        Gets a `Progress` from long work, about ten times a second.
+    cancel : threading.Event, optional
+        Setting it ends the work with `CancelledError`.
+    **settings
+        The method's own, and `correlations` or `edge_correlations`.
+
+    Returns
+    -------
+    Result
+        What the method cannot give is None. Check `converged` before you trust the rest.
+
+    Raises
+    ------
+    SizeError
+        At once, if the model is past the method's budget.
+
+    Examples
+    --------
+    >>> pair = IsingModel([[0, 1], [1, 0]])
+    >>> round(solve(pair, "exact", observables=["energy"]).observables["energy"], 6)  # −tanh(1)/2
+    -0.380797
     """
     row = method_named(method)
     checked = row.settings.parse(settings, row.name)
-    return row.run(require_model(model), checked, Job(workers, on_progress, cancel))
+    return row.run(
+        require_model(model), checked, Job(workers, on_progress, cancel), observables_named(observables)
+    )
 
 
 def _require_room_for_matrix(model: IsingModel, settings: MethodSettings) -> None:

@@ -1,6 +1,5 @@
-"""What a method returns, and how far that is from a reference."""
+"""What a method returns."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
@@ -14,6 +13,21 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from engine.progress import Job
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number that results have, as tables and plots show it."""
+
+    name: str
+    title: str
+    symbol: str
+    hint: str
+    log: bool = False
+    """Whether it has heavy tails, so that it takes a log axis and the median."""
+    signed: bool = False
+    stand_in: str | None = None
+    """The quantity that is shown where this one is missing."""
 
 
 class Estimate(NamedTuple):
@@ -53,6 +67,9 @@ class Result:
     edge_values: Floats | None = field(default=None, repr=False)
     """χ on each of `edges`."""
     edge_stderr: Floats | None = field(default=None, repr=False)
+    observables: Mapping[str, float | None] = field(default_factory=dict)
+    """Those that were asked for, by name."""
+    observables_stderr: Mapping[str, float | None] = field(default_factory=dict)
     converged: bool = True
     iterations: int | None = None
     residuals: Floats | None = field(default=None, repr=False)
@@ -89,72 +106,3 @@ class Explainable(NamedTuple):
 
 
 Answer: TypeAlias = Result | Explainable
-
-
-class Errors(NamedTuple):
-    """The distance from a reference. A figure that cannot be computed is None."""
-
-    rms_means: float | None = None
-    rms_correlations: float | None = None
-    rms_edge_correlations: float | None = None
-    log_z_error: float | None = None
-
-
-NO_ERRORS = Errors()
-
-
-def errors(result: Result, reference: Result) -> Errors:
-    """Root mean square errors over spins, pairs i < j and edges, and log Z − log Z(reference).
-
-    Each is measured only if the reference can bear it.
-    """
-    found = Errors(
-        _rms(_difference(result.means, reference.means)),
-        _rms_of_pairs(_difference(result.correlations, reference.correlations)),
-        _rms(_difference(result.edge_values, reference.edge_values)),
-        None if result.log_z is None or reference.log_z is None else result.log_z - reference.log_z,
-    )
-    if reference.converged:
-        return found
-    return Errors(**{name: getattr(found, name) for name in measurable(reference)})
-
-
-def measurable(reference: Result) -> tuple[str, ...]:
-    """The errors that a reference can bear: all if it converged, else those with a standard error."""
-    if reference.converged:
-        return Errors._fields
-    return tuple(name for name, floor in noise_floor(reference)._asdict().items() if floor)
-
-
-def noise_floor(reference: Result) -> Errors:
-    """The errors that the exact answer would show against this reference; None where it shows no noise."""
-    floors = (
-        _rms(reference.means_stderr),
-        _rms_of_pairs(
-            None if reference.correlations_stderr is None else reference.correlations_stderr.copy()
-        ),
-        _rms(reference.edge_stderr),
-        reference.log_z_stderr,
-    )
-    return Errors(*(floor if floor and math.isfinite(floor) else None for floor in floors))
-
-
-def _difference(values: Floats | None, reference: Floats | None) -> Floats | None:
-    return None if values is None or reference is None else values - reference
-
-
-def _rms(values: Floats | None, count: int | None = None) -> float | None:
-    if values is None or not (count := values.size if count is None else count):
-        return None
-    rms = math.sqrt(float(values.dot(values)) / count)
-    return rms if math.isfinite(rms) else None
-
-
-def _rms_of_pairs(scratch: Floats | None) -> float | None:
-    """The RMS of a symmetric matrix off its diagonal, which is overwritten."""
-    if scratch is None:
-        return None
-    n = len(scratch)
-    entries = scratch.ravel()
-    entries[:: n + 1] = 0.0
-    return _rms(entries, n * (n - 1))

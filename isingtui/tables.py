@@ -35,6 +35,16 @@ def precise(value: float) -> str:
     return _tidy(f"{value:.6g}")
 
 
+def with_error(value: float | None, stderr: float | None) -> str | None:
+    """A number to six decimals, or to the second digit of its standard error where that comes sooner."""
+    if value is None:
+        return None
+    if not stderr or stderr < 5e-7:
+        return f"{value:z.6f}"
+    decimals = min(max(1 - math.floor(math.log10(stderr)), 0), 6)
+    return f"{value:z.{decimals}f} ±{stderr:.{decimals}f}"
+
+
 def duration(seconds: float) -> str:
     for unit, size, smallest in (("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 1.5), ("s", 1, 0.995)):
         if seconds >= smallest * size:
@@ -89,7 +99,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     columns: tuple[Column, ...]
 

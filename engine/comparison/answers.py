@@ -2,9 +2,11 @@
 
 from copy import copy
 from dataclasses import dataclass, field
+from operator import attrgetter
 
+from engine.comparison.measures import NO_ERRORS, Errors, errors, noise_floor
 from engine.methods import METHODS
-from engine.result import NO_ERRORS, Errors, Explanation, Result, errors, noise_floor
+from engine.result import Explanation, Result
 
 OF_REFERENCE = "The reference"
 """Starts a reason that holds for all the methods of a comparison."""
@@ -20,6 +22,8 @@ class Comparison:
     """The methods that were to be tried as the reference, in turn."""
     twins: tuple[str, ...] = ()
     """The methods whose result is the reference's own, as that of `auto` can be."""
+    observables: tuple[str, ...] = ()
+    """Those that were asked for."""
     bounds: list[Result] = field(default_factory=list)
     """Runs made only to complete the bracket."""
     explanations: dict[str, Explanation] = field(default_factory=dict)
@@ -62,8 +66,12 @@ class Comparison:
 
     def bracket(self) -> tuple[float | None, float | None]:
         """The proven bounds on log Z. An estimator's bound holds only at its confidence, and is left out."""
+        lower, upper = self.bracketing_runs()
+        return lower.log_z if lower else None, upper.log_z if upper else None
+
+    def bracketing_runs(self) -> tuple[Result | None, Result | None]:
+        """The runs that give those bounds."""
         runs = [r for r in (*self.results.values(), *self.bounds) if METHODS[r.method].bounding]
-        lower, upper = (
-            [r.log_z for r in runs if r.bound == side and r.log_z is not None] for side in ("lower", "upper")
-        )
-        return max(lower, default=None), min(upper, default=None)
+        runs = sorted((r for r in runs if r.log_z is not None), key=attrgetter("log_z"))
+        lower, upper = ([r for r in runs if r.bound == side] for side in ("lower", "upper"))
+        return lower[-1] if lower else None, upper[0] if upper else None

@@ -51,7 +51,7 @@ class _Execution:
 
     def events(self) -> Generator[Event, None, None]:
         plan, comparison = self._plan, self._comparison
-        comparison.candidates = plan.request.references
+        comparison.candidates, comparison.observables = plan.request.references, plan.policy.observables
         try:
             while True:
                 comparison.reference, comparison.twins = plan.reference, plan.twins()
@@ -98,8 +98,8 @@ class _Execution:
         plan, row, settings = self._plan, METHODS[task.method], task.settings
         try:
             if not plan.explains(task):
-                return row.run(plan.model, settings, job)
-            answer = row.answer(plan.model, settings.replace(stability=True), job)
+                return row.run(plan.model, settings, job, plan.policy.observables)
+            answer = row.answer(plan.model, settings.replace(stability=True), job, plan.policy.observables)
         except Exception as error:  # noqa: BLE001  (it becomes an event)
             return error
         if not isinstance(answer, Explainable):

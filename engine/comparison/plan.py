@@ -31,6 +31,7 @@ class Policy(NamedTuple):
     explained. The others run side by side."""
     max_seconds: float | None = None
     """With a forecast: a method that would take longer is held back."""
+    observables: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):
@@ -149,6 +150,8 @@ def _seed(task: Task) -> int | None:
 
 def _with_correlations(method: str, model: IsingModel, settings: MethodSettings) -> MethodSettings:
     """The settings, asking for correlations on edges always, and for the full matrix where it is cheap."""
+    if "correlations" not in METHODS[method].provides:
+        return settings
     full = settings.replace(edge_correlations=True, correlations=True)
     if settings.correlations or model.n <= ALWAYS_CHEAP_SPINS:
         return full

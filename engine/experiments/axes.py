@@ -14,7 +14,7 @@ MAX_POINTS = 100_000
 _COUNT = Setting("count", int, None, About("Values in a range.", low=1, high=MAX_POINTS))
 
 
-class Axis(NamedTuple):
+class SweepAxis(NamedTuple):
     name: str
     values: tuple[Number, ...]
 
@@ -27,11 +27,11 @@ class Axis(NamedTuple):
         return ",".join(map(spell, self.values))
 
 
-def parse_axis(name: str, setting: Setting, given: object) -> Axis | None:
+def parse_axis(name: str, setting: Setting, given: object) -> SweepAxis | None:
     """The axis that `given` describes, or None if it is a single value.
 
     >>> parse_axis("c", Setting("c", float, 1.0, About("")), "0.1:0.5:5")
-    Axis(name='c', values=(0.1, 0.2, 0.3, 0.4, 0.5))
+    SweepAxis(name='c', values=(0.1, 0.2, 0.3, 0.4, 0.5))
     """
     listed = _listed(name, setting, given)
     if listed is None:
@@ -42,7 +42,7 @@ def parse_axis(name: str, setting: Setting, given: object) -> Axis | None:
         raise SettingError(f"{name} is past the limit of {MAX_POINTS:,} values. Give it fewer.", name)
     if not listed:
         raise SettingError(f"{name} has no values. Give it at least one.", name)
-    return Axis(name, tuple(dict.fromkeys(_number(setting, value) for value in listed)))
+    return SweepAxis(name, tuple(dict.fromkeys(_number(setting, value) for value in listed)))
 
 
 def _listed(name: str, setting: Setting, given: object) -> Sequence[object] | None:

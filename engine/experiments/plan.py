@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +10,16 @@ from itertools import product
 from typing import TypeVar
 
 from engine.errors import FileError, SettingError
-from engine.experiments.axes import MAX_POINTS, Axis, parse_axis
+from engine.experiments.axes import MAX_POINTS, SweepAxis, parse_axis
 from engine.experiments.presets import DEFAULT_INSTANCES, DEFAULT_METHODS, PRESETS
+from engine.experiments.records import figure_names
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from engine.observables import observables_named
 from engine.request import Request, require_source, usable_settings
 from engine.settings import About, Setting, Settings, Value, spell
 
-__all__ = ["INSTANCES", "Axis", "Plan", "at_instance"]
+__all__ = ["INSTANCES", "SweepAxis", "SweepPlan", "at_instance"]
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -33,15 +35,16 @@ INSTANCES = Setting(
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     source: str
     """A family's name, or a file's path."""
     preset: str | None
     fixed: Mapping[str, Value]
-    axes: tuple[Axis, ...]
+    axes: tuple[SweepAxis, ...]
     """The first is the x axis, and each combination of the others is a curve."""
     methods: tuple[str, ...]
     instances: int
+    observables: tuple[str, ...] = ()
 
     @classmethod
     def parse(
@@ -50,10 +53,11 @@ class Plan:
         values: Mapping[str, object],
         methods: Sequence[str] | None = None,
         instances: object = None,
-    ) -> "Plan":
+        observables: Iterable[str] | None = None,
+    ) -> "SweepPlan":
         """A checked plan for a family, a preset or a file. Values are text as typed, numbers or lists.
 
-        >>> Plan.parse("figure1", {"beta": "0.5:1.5:3", "n": 12}).assignments()
+        >>> SweepPlan.parse("figure1", {"beta": "0.5:1.5:3", "n": 12}).assignments()
         {'beta': '0.5,1,1.5', 'n': '12', 'c': '1'}
         """
         source, preset = os.fspath(source), None
@@ -69,7 +73,7 @@ class Plan:
         except FileError:
             require_source(source, PRESETS, "a file, a family nor a preset")
             raise
-        plan = cls(bare.source, preset, fixed, axes, bare.methods, 1)
+        plan = cls(bare.source, preset, fixed, axes, bare.methods, 1, observables_named(observables))
         # A name may go to several methods, each with limits of its own; the ends of an axis test them all.
         for end in (min, max):
             request = plan.request({axis.name: end(axis.values) for axis in axes}, plan.numbers[0])
@@ -84,6 +88,16 @@ class Plan:
         grid = product(*(axis.values for axis in reversed(self.axes)))
         return tuple(dict(zip(names, reversed(values), strict=True)) for values in grid)
 
+    @cached_property
+    def figures(self) -> tuple[str, ...]:
+        """The numbers that are kept of each method on each instance."""
+        return figure_names(self.observables)
+
+    @cached_property
+    def references(self) -> tuple[str, ...]:
+        """The methods to try in turn as the reference."""
+        return self.request(self.points[0], self.numbers[0]).references
+
     @property
     def numbers(self) -> range:
         """The instances' numbers. They start at the setting `instance`."""
@@ -96,7 +110,7 @@ class Plan:
         return self.instances * math.prod(len(axis.values) for axis in self.axes)
 
     def assignments(self) -> dict[str, str]:
-        """The text from which, with the source, methods and instances, `parse` rebuilds this plan."""
+        """The text from which, with the plan's other fields, `parse` rebuilds its settings."""
         swept = {axis.name: axis.text for axis in self.axes}
         return swept | {name: spell(value) for name, value in self.fixed.items()}
 
@@ -120,7 +134,7 @@ def _only(values: Mapping[str, object], name: str) -> dict[str, object]:
     return {name: values[name]} if name in values else {}
 
 
-def _split(values: Mapping[str, object], bare: Request) -> tuple[dict[str, Value], tuple[Axis, ...]]:
+def _split(values: Mapping[str, object], bare: Request) -> tuple[dict[str, Value], tuple[SweepAxis, ...]]:
     """The single values, and the axes in the order given."""
     usable = usable_settings(bare.source, bare.solvers)
     fixed, axes = {}, []
@@ -158,7 +172,7 @@ def _is_random(request: Request) -> bool:
     return not request.from_file and FAMILIES[request.source].random(request.model)
 
 
-def _require_size(plan: Plan) -> None:
+def _require_size(plan: SweepPlan) -> None:
     if (points := plan.total // plan.instances) > MAX_POINTS:
         raise SettingError(
             f"{points:,} points are past the limit of {MAX_POINTS:,}. Sweep fewer values.", plan.axes[-1].name

@@ -2,42 +2,56 @@
 
 import hashlib
 import struct
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from engine.comparison.measures import ERRORS
 from engine.model import IsingModel
+from engine.observables import OBSERVABLES
+from engine.result import Quantity
+
+# fmt: off
+FACTS = {row.name: row for row in (
+    Quantity("iterations", "Iterations", "iterations",
+             "Iterations to convergence. A run that did not converge counts at the limit."),
+    Quantity("seconds", "Time in seconds", "time",
+             "The time that each method took on one instance.", log=True),
+    Quantity("log_z", "log Z", "log Z", "Each method's own log Z.", signed=True),
+)}
+"""The fields of a result that a sweep summarises."""
+# fmt: on
+CONVERGED = Quantity(
+    "converged_fraction", "Share converged", "share", "The share of instances on which each method converged."
+)
+QUANTITIES: dict[str, Quantity] = {**ERRORS, **FACTS, CONVERGED.name: CONVERGED, **OBSERVABLES}
+"""All that a sweep can plot."""
+FLOORS = {name: f"noise_floor_{name}" for name in ERRORS}
+FLAGS = ("converged", "reference_converged")
 
 
 class Record(NamedTuple):
-    """A row of a run file. A figure that could not be computed is None."""
+    """A row of a run file."""
 
     point: int
-    """A position in `Plan.points`."""
+    """A position in `SweepPlan.points`."""
     method: str
     instance: int
     model_hash: str | None
     status: Literal["answered", "refused", "failed"]
-    reason: str | None = None
+    reason: str | None
     """Why there is no answer, or nothing to measure it against."""
-    reference: str | None = None
-    rms_means: float | None = None
-    rms_correlations: float | None = None
-    rms_edge_correlations: float | None = None
-    log_z_error: float | None = None
-    iterations: int | None = None
-    seconds: float | None = None
-    log_z: float | None = None
-    log_z_stderr: float | None = None
-    converged: bool | None = None
-    reference_converged: bool | None = None
-    noise_floor_rms_means: float | None = None
-    noise_floor_rms_correlations: float | None = None
-    noise_floor_rms_edge_correlations: float | None = None
-    noise_floor_log_z_error: float | None = None
+    reference: str | None
+    values: tuple[float | None, ...]
+    """One for each of `SweepPlan.figures`. One that could not be computed is None."""
 
 
-FIRST_FIGURE = Record._fields.index("rms_means")
-FIGURES = Record._fields[FIRST_FIGURE:]
-"""The numeric fields."""
+LABELS = Record._fields[:-1]
+
+
+def figure_names(observables: Iterable[str]) -> tuple[str, ...]:
+    """The names of a record's values, which are also the numeric columns of its run file."""
+    observed = (name + suffix for name in observables for suffix in ("", "_stderr"))
+    return (*ERRORS, *FACTS, "log_z_stderr", *FLAGS, *FLOORS.values(), *observed)
 
 
 def model_hash(model: IsingModel) -> str:

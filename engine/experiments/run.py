@@ -11,7 +11,7 @@ from engine.errors import EngineError, FileError, SettingError, suggestion
 from engine.experiments.execute.dispatch import Dispatcher, Pool
 from engine.experiments.execute.machine import machine_pool
 from engine.experiments.execute.work import Work
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.presets import PRESETS
 from engine.experiments.store import folder, stored
 from engine.experiments.store.recorder import Recorder
@@ -30,6 +30,7 @@ def sweep(
     *,
     methods: Sequence[str] | None = None,
     instances: int | None = None,
+    observables: Sequence[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -40,13 +41,39 @@ def sweep(
 ) -> Sweep:
     """Compare methods with a reference over a grid of settings, on many instances at each point.
 
-    `source` is a family, a preset, a file or a model. A setting given as a list, or as "start:stop:count",
-    is swept. `out` saves the run as it goes, and resumes or extends the run that is already there,
-    whose failed instances are tried again.
-    `scheduler` is a Dask scheduler's address, or "local". `keep` lists the run among the recent ones, and
-    saves a long one that has no `out` in the user's data folder. `on_update` gets the results so far a few
-    times a second, and setting `cancel` ends the sweep with `CancelledError`.
+    Parameters
+    ----------
+    source : str, path or IsingModel
+        A family, a preset, a file or a model.
+    methods : list of str, optional
+        By default the preset's, or else "mf" and "bp".
+    instances : int, optional
+        Draws at each point. By default the preset's; else 100 if the model or a method is random, and 1 if not.
+    observables : list of str, optional
+        As for `solve`. Rows gain the statistics of each, such as `energy_mean`, and `energy_stderr`.
+    out : path, optional
+        Saves the run as it goes. A run that is already there is resumed or extended, and its failed instances
+        are tried again.
+    workers : int, optional
+        By default, the cores that the process may use.
+    scheduler : str, optional
+        A Dask scheduler's address, or "local".
+    keep : bool
+        Lists the run among the recent ones, and saves a long one that has no `out` in the user's data folder.
+    on_update : callable, optional
+        Gets the results so far, a few times a second.
+    cancel : threading.Event, optional
+        Setting it ends the sweep with `CancelledError`.
+    **settings
+        Of the model and the methods. One given as a list, or as "start:stop:count", is swept.
 
+    Returns
+    -------
+    Sweep
+        Its `rows` summarise each point and method, and `instance_rows()` gives every instance.
+
+    Examples
+    --------
     >>> rows = sweep("tree", beta=[0.5, 1.0], theta=0.1, instances=10, methods=["bp"]).rows
     >>> [(row["beta"], row["rms_means_mean"] < 1e-10) for row in rows]
     [(0.5, True), (1.0, True)]
@@ -55,7 +82,7 @@ def sweep(
     if not isinstance(name, str | os.PathLike):
         raise SettingError(f"Sweep a family, a preset, a file or an IsingModel, not {type(name).__name__}.")
     return run_plan(
-        Plan.parse(name, settings, methods, instances),
+        SweepPlan.parse(name, settings, methods, instances, observables),
         Job(workers, cancel=cancel),
         out=None if out is None else Path(out),
         scheduler=scheduler,
@@ -67,7 +94,7 @@ def sweep(
 
 
 def run_plan(
-    plan: Plan,
+    plan: SweepPlan,
     job: Job,
     *,
     out: Path | None = None,
@@ -142,7 +169,7 @@ def _pool(work: Work, count: int, scheduler: str | None, job: Job) -> AbstractCo
     return cluster_pool(work, scheduler, job)
 
 
-def _read(plan: Plan, out: Path | None) -> IsingModel | None:
+def _read(plan: SweepPlan, out: Path | None) -> IsingModel | None:
     """The model in the plan's file. If that file is gone, a run that was begun on it has a copy."""
     if plan.source in FAMILIES:
         return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import FileError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.run import run_plan
 from engine.experiments.store import folder, stored
 from engine.experiments.store.lock import has_writer, sole_writer
@@ -25,7 +25,7 @@ _NAP_SECONDS = 0.05
 @dataclass(frozen=True)
 class RunInfo:
     path: Path
-    plan: Plan
+    plan: SweepPlan
     done: int
     total: int
     modified: float

@@ -9,28 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from engine.experiments.plan import Plan
-from engine.experiments.records import FIGURES, Record
+from engine.comparison.measures import ERRORS
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import FACTS, FLAGS, FLOORS, LABELS
 from engine.experiments.store.runfile import RunFile
 from engine.experiments.tally import STATISTICS, Summary, Tally, describe
 from engine.methods import METHODS
 from engine.progress import Job
-from engine.result import Errors
 
-MEASURES = (*Errors._fields, "iterations", "seconds", "log_z")
-"""The figures of which a row has all of `STATISTICS`."""
-_AVERAGES = {
-    "converged_fraction": "converged",
-    "reference_converged_fraction": "reference_converged",
-    **{f"noise_floor_{name}": f"noise_floor_{name}" for name in Errors._fields},
-}
+_AVERAGES = {f"{flag}_fraction": flag for flag in FLAGS} | {floor: floor for floor in FLOORS.values()}
 _VALUES_AT_ONCE = 1 << 20
 
 
 class Sweep:
     """The results of a sweep, finished or not. Later progress does not change it."""
 
-    def __init__(self, plan: Plan, summary: Summary, file: RunFile, notes: tuple[str, ...] = ()) -> None:
+    def __init__(self, plan: SweepPlan, summary: Summary, file: RunFile, notes: tuple[str, ...] = ()) -> None:
         self.plan = plan
         self.done = summary.done
         self.total = plan.total
@@ -52,12 +46,15 @@ class Sweep:
 
         Statistics are over the `instances` that gave an answer, whether or not it converged. An error
         exists only where the reference can bear it, and each `_count` says on how many instances that is.
+        An observable's `_stderr` is that of its mean: sd/√count, or with one instance the method's own.
         """
-        places = {key: (0, FIGURES.index(figure)) for key, figure in _AVERAGES.items()} | {
-            f"{measure}_{name}": (statistic, FIGURES.index(measure))
-            for measure in MEASURES
+        plan = self.plan
+        places = {key: (0, plan.figures.index(figure)) for key, figure in _AVERAGES.items()} | {
+            f"{measure}_{name}": (statistic, plan.figures.index(measure))
+            for measure in (*ERRORS, *FACTS, *plan.observables)
             for statistic, name in enumerate(STATISTICS)
         }
+        places |= {f"{name}_stderr": (0, plan.figures.index(f"{name}_stderr")) for name in plan.observables}
         statistics, figures = zip(*places.values(), strict=True)
         table = self._summary.statistics[statistics, :, figures].T
         numbers = table.astype(object)
@@ -65,8 +62,7 @@ class Sweep:
         counted = np.array(statistics) == STATISTICS.index("count")
         numbers[:, counted] = table[:, counted].astype(int)
         cells = product(self.plan.points, self.plan.methods)
-        references = self.plan.request(self.plan.points[0], self.plan.numbers[0]).references
-        return [
+        rows = [
             {
                 **point,
                 "method": method,
@@ -74,19 +70,26 @@ class Sweep:
                 "failed": failed,
                 **dict(zip(places, values, strict=True)),
                 "worst_instance": None if worst < 0 else self.plan.numbers[worst],
-                "reference": _reference(references, exact, inexact),
+                "reference": _reference(plan.references, exact, inexact),
             }
             for (point, method), (answered, failed, exact, inexact, worst), values in zip(
                 cells, self._summary.counts.tolist(), numbers.tolist(), strict=True
             )
         ]
+        for row, name in product(rows, plan.observables):
+            if (deviation := row[f"{name}_std"]) is not None:
+                row[f"{name}_stderr"] = deviation / math.sqrt(row[f"{name}_count"])
+        return rows
 
     def instance_rows(self) -> Iterator[dict[str, Any]]:
         """A row for each instance and method, in the order of `rows`. They are read as they are asked for."""
+        names = (*LABELS[1:], *self.plan.figures)
         for (number, point), method in product(enumerate(self.plan.points), self.plan.methods):
-            for page in self._file.cell(number, method, Record._fields, self.plan.numbers, self._last_row):
+            for page in self._file.cell(
+                number, method, names, self.plan.numbers, self._last_row, as_stored=True
+            ):
                 for values in page:
-                    yield point | _instance_row(values)
+                    yield point | _instance_row(names, values)
 
     def __repr__(self) -> str:
         return f"Sweep({self.plan.preset or self.plan.source}, {self.done:,} of {self.total:,} instances)"
@@ -98,14 +101,12 @@ def _reference(references: tuple[str, ...], exact: int, inexact: int) -> str | N
     return "mixed" if len(served) > 1 else served[0] if served else None
 
 
-def _instance_row(values: tuple[Any, ...]) -> dict[str, Any]:
+def _instance_row(names: tuple[str, ...], values: tuple[Any, ...]) -> dict[str, Any]:
     row = {
         name: None if value in (math.inf, -math.inf) else value
-        for name, value in zip(Record._fields[1:], values[1:], strict=True)
+        for name, value in zip(names, values, strict=True)
     }
-    return row | {
-        name: bool(row[name]) for name in ("converged", "reference_converged") if row[name] is not None
-    }
+    return row | {name: bool(row[name]) for name in FLAGS if row[name] is not None}
 
 
 def final_summary(tally: Tally, file: RunFile, job: Job) -> Summary:
@@ -119,7 +120,7 @@ def final_summary(tally: Tally, file: RunFile, job: Job) -> Summary:
         present = np.flatnonzero(~np.isnan(table[0, cell]))
         for start in range(0, len(present), width):
             figures = present[start : start + width]
-            names = [FIGURES[figure] for figure in figures]
+            names = [plan.figures[figure] for figure in figures]
             values, filled = np.empty((len(names), plan.instances)), 0
             for page in file.cell(point, method, names, plan.numbers, file.last_row):
                 job.report("summarising", cell / table.shape[1])

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.comparison.answers import OF_REFERENCE
-from engine.experiments.plan import Plan
-from engine.experiments.records import FIGURES, FIRST_FIGURE, Record
+from engine.comparison.measures import leading_error
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import Record
 from engine.methods import METHODS
 from engine.runtime.arrays import Floats, Integers
 
@@ -37,19 +38,21 @@ class Summary(NamedTuple):
 
 
 class Tally:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: SweepPlan) -> None:
         self.plan = plan
         cells = len(plan.points) * len(plan.methods)
         self.done = 0
         self.answered, self.refused, self.failed, self.exact, self.inexact = np.zeros((5, cells), np.int64)
         self.worst = np.full(cells, -1)
-        """The position, among the instances, of each cell's largest error in the means."""
+        """The position, among the instances, of each cell's largest leading error."""
+        leading = [leading_error([method], plan.references) for method in plan.methods]
+        self._leading = np.tile([plan.figures.index(name) for name in leading], len(plan.points))
         self._largest = np.full(cells, -np.inf)
         self._reasons: Counter[str] = Counter()
         self._finished = np.zeros(plan.total, bool)
-        self._count, self._mean, self._squares = np.zeros((3, cells, len(FIGURES)))
+        self._count, self._mean, self._squares = np.zeros((3, cells, len(plan.figures)))
         self._kept = np.full(
-            (cells, len(FIGURES), min(plan.instances, max(4, KEPT_RECORDS // cells))), np.nan
+            (cells, len(plan.figures), min(plan.instances, max(4, KEPT_RECORDS // cells))), np.nan
         )
         self._reach = 0
 
@@ -63,11 +66,10 @@ class Tally:
         plan, numbers = self.plan, self.plan.numbers
         if not (records := [record for record in records if record.instance in numbers]):
             return
-        columns = list(zip(*records, strict=True))
-        points, methods, instances, _, statuses, _, references = columns[:FIRST_FIGURE]
+        points, methods, instances, _, statuses, _, references, figures = zip(*records, strict=True)
         point, position = np.array(points), np.array([instance - numbers.start for instance in instances])
         cell = point * len(plan.methods) + np.array([plan.methods.index(method) for method in methods])
-        values = np.array(columns[FIRST_FIGURE:], float).T
+        values = np.array(figures, float)
         values[np.isinf(values)] = np.nan
 
         self._finished[position * len(plan.points) + point] = True
@@ -88,7 +90,7 @@ class Tally:
         early = position < self._kept.shape[-1]
         self._kept[cell[early], :, position[early]] = values[early]
         self._reach = max(self._reach, int(position.max()) + 1)
-        self._note_worst(cell, position, values[:, FIGURES.index("rms_means")])
+        self._note_worst(cell, position, np.abs(values[np.arange(len(cell)), self._leading[cell]]))
         if plan.instances > self._kept.shape[-1]:
             self._merge_moments(cell, values)
 
@@ -103,7 +105,7 @@ class Tally:
     def _merge_moments(self, cell: Integers, values: Floats) -> None:
         """Pool two groups: Σ(x − mean)² is the sum of theirs, plus (their means' gap)² · n₁n₂ / (n₁ + n₂)."""
         present = ~np.isnan(values)
-        places = (cell[:, None] * len(FIGURES) + np.arange(len(FIGURES))).ravel()
+        places = (cell[:, None] * values.shape[1] + np.arange(values.shape[1])).ravel()
 
         def by_cell(terms: Floats | float) -> Floats:
             totals = np.bincount(places, np.where(present, terms, 0.0).ravel(), self._mean.size)

@@ -10,7 +10,18 @@ from engine.request import usable_settings
 from engine.settings import parse_assignments
 
 DEFAULT_MODEL = "gaussian"
-OPTIONS = ("methods", "instances", "out", "workers", "scheduler", "export", "json", "statistic", "plots")
+OPTIONS = (
+    "methods",
+    "observables",
+    "instances",
+    "out",
+    "workers",
+    "scheduler",
+    "export",
+    "json",
+    "statistic",
+    "plots",
+)
 
 
 def split(words: Sequence[str], default: str | None = None) -> tuple[str, dict[str, str]]:

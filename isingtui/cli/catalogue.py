@@ -1,4 +1,4 @@
-"""`list`: families, methods, presets, formats and their settings, all from their declarations."""
+"""`list`: families, methods, observables, presets, formats and their settings, all from their declarations."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +12,7 @@ from engine.families import FAMILIES
 from engine.formats import FORMATS
 from engine.formats.settings import Reading
 from engine.methods import METHODS
+from engine.observables import OBSERVABLES
 from engine.request import Shared
 from engine.settings import SeededSettings, Setting, Settings, spell
 from isingtui.cli import output
@@ -34,6 +35,7 @@ def _print_all() -> None:
     _section(
         "Methods", ((name, row.summary, _defaults(row.settings, common)) for name, row in METHODS.items())
     )
+    _section("Observables", ((name, row.hint, "") for name, row in OBSERVABLES.items()))
     _section("Presets", ((name, row.summary, _preset(name)) for name, row in PRESETS.items()))
     _section(
         "Formats",
@@ -50,6 +52,8 @@ def _print_all() -> None:
 def _print_one(name: str) -> None:
     if name in PRESETS:
         output.stdout.print(f"{PRESETS[name].summary}\nisingtui sweep {_preset(name)}")
+    elif name in OBSERVABLES:
+        output.stdout.print(f"{name}: {OBSERVABLES[name].hint}")
     elif name in FORMATS:
         _settings(f"{name}: {FORMATS[name].summary}", Reading.declared().values())
     elif row := FAMILIES.get(name) or METHODS.get(name):
@@ -98,8 +102,10 @@ def _document() -> dict[str, Any]:
             name: {"summary": r.summary, "settings": settings(r.settings)} for name, r in FAMILIES.items()
         },
         "methods": {
-            name: {"summary": r.summary, "settings": settings(r.settings)} for name, r in METHODS.items()
+            name: {"summary": r.summary, "settings": settings(r.settings), "provides": r.provides}
+            for name, r in METHODS.items()
         },
+        "observables": {name: {"summary": r.hint} for name, r in OBSERVABLES.items()},
         "presets": {name: {"summary": r.summary, "command": _preset(name)} for name, r in PRESETS.items()},
         "formats": {name: {"summary": r.summary, "suffixes": r.suffixes} for name, r in FORMATS.items()},
         "file_settings": settings(Reading),

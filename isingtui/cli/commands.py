@@ -37,6 +37,14 @@ Run = Annotated[Path, typer.Argument(metavar="RUN", help="A sweep's run file.")]
 Methods = Annotated[
     str | None, typer.Option(metavar="A,B", help="The methods to run.", autocompletion=completion.methods)
 ]
+Observables = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B",
+        help="Also find these, such as energy. See: isingtui list",
+        autocompletion=completion.observables,
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print strict JSON at full precision.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: the cores allowed.")]
 Export = Annotated[
@@ -53,7 +61,10 @@ PerInstance = Annotated[
 ]
 Plots = Annotated[
     str | None,
-    typer.Option(metavar="A,B", help="What to plot. Default: rms_means,iterations,rms_correlations."),
+    typer.Option(
+        metavar="A,B",
+        help="What to plot. Default: any observables, else rms_means,iterations,rms_correlations.",
+    ),
 ]
 
 
@@ -104,6 +115,7 @@ def explore(words: Words = None, workers: Workers = None, scheduler: Scheduler =
 def solve(
     words: Words = None,
     methods: Methods = None,
+    observables: Observables = None,
     correlations: Annotated[bool, typer.Option("--correlations", help="Print the correlations.")] = False,
     workers: Workers = None,
     export: Export = None,
@@ -112,13 +124,14 @@ def solve(
     """Compare methods on one model. By default: exact, mf, bp and annealed."""
     from isingtui.cli import solve
 
-    solve.run("solve", words or [], methods, correlations, workers, export, json)
+    solve.run("solve", words or [], methods, observables, correlations, workers, export, json)
 
 
 @app.command("sweep", context_settings=LENIENT)
 def sweep(
     words: Words = None,
     methods: Methods = None,
+    observables: Observables = None,
     instances: Annotated[int | None, typer.Option(metavar="N", help="Random models at each point.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="The run file to write or resume.")] = None,
     workers: Workers = None,
@@ -137,7 +150,7 @@ def sweep(
     from isingtui.cli import sweep
 
     output = sweep.Output(export, per_instance, statistic.value, plots)
-    sweep.run(words or [], methods, instances, out, workers, scheduler, output, json)
+    sweep.run(words or [], methods, observables, instances, out, workers, scheduler, output, json)
 
 
 @app.command("count", context_settings=LENIENT)
@@ -151,7 +164,7 @@ def count(
     """Estimate log Z, with error bars. By default: annealed, telescoping, naive and self-reduction."""
     from isingtui.cli import solve
 
-    solve.run("count", words or [], methods, False, workers, export, json)
+    solve.run("count", words or [], methods, None, False, workers, export, json)
 
 
 @app.command("sample", context_settings=LENIENT)

@@ -1,5 +1,7 @@
 """What the shell offers when Tab is pressed."""
 
+from collections.abc import Iterable
+
 import typer
 
 
@@ -23,5 +25,15 @@ def words(context: typer.Context, incomplete: str) -> list[str]:
 def methods(incomplete: str) -> list[str]:
     from engine.methods import METHODS
 
+    return _continued(incomplete, METHODS)
+
+
+def observables(incomplete: str) -> list[str]:
+    from engine.observables import OBSERVABLES
+
+    return _continued(incomplete, OBSERVABLES)
+
+
+def _continued(incomplete: str, names: Iterable[str]) -> list[str]:
     earlier, comma, last = incomplete.rpartition(",")
-    return [earlier + comma + name for name in METHODS if name.startswith(last)]
+    return [earlier + comma + name for name in names if name.startswith(last)]

@@ -19,7 +19,7 @@ LOG_SECONDS = 10.0
 LOG_STEP = 0.1
 
 
-class Meter:
+class ProgressMeter:
     def __init__(self, task: str = "") -> None:
         self._opened = time.monotonic()
         self.start(task)

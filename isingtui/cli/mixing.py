@@ -6,7 +6,7 @@ from engine.progress import Job
 from engine.request import Request
 from engine.survey import SCAN_POINTS, Survey
 from isingtui.cli import arguments, output
-from isingtui.cli.meter import Meter
+from isingtui.cli.meter import ProgressMeter
 from isingtui.figures import mixing as figures
 from isingtui.reports import mixing as reports
 from isingtui.reports.export import require_target
@@ -20,7 +20,7 @@ def run(words: list[str], workers: int | None, target: Path | None, as_json: boo
     if target:
         require_target(target)
         arguments.require_apart(target, request.source, request.model.values())
-    with Meter("Dobrushin's condition") as meter:
+    with ProgressMeter("Dobrushin's condition") as meter:
         survey = Survey(request, request.read() if request.from_file else None, Job(workers, meter.update))
         point = survey.condition(request.beta, build=True)
         if point.model:

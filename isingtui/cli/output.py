@@ -20,7 +20,7 @@ from isingtui.figures.data import Figure
 from isingtui.figures.inks import Look
 from isingtui.reports.export import export
 from isingtui.reports.report import Report, stamped, to_json
-from isingtui.tables import GAP, Column, Table, printable
+from isingtui.tables import GAP, Column, TextTable, printable
 
 FILE_WIDTH = 110
 PLOT_SIZE = (48, 15)
@@ -55,7 +55,7 @@ def write(report: Report, path: Path, table: str | None = None) -> None:
     note(f"Wrote {path}")
 
 
-def print_table(table: Table) -> None:
+def print_table(table: TextTable) -> None:
     fitted = table.fitted(stdout.width - 2 - len(table.columns))
     stdout.print(f"\n{table.title}", style="bold")
     if len(table) > RULED_ROWS:

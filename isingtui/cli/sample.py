@@ -14,7 +14,7 @@ from engine.runtime.arrays import Spins
 from engine.runtime.atomic import atomic_write
 from engine.sampling.settings import Sampling
 from isingtui.cli import arguments, output
-from isingtui.cli.meter import Meter
+from isingtui.cli.meter import ProgressMeter
 from isingtui.reports.export import require_target
 
 
@@ -24,7 +24,7 @@ def run(words: list[str], out: Path, workers: int | None) -> None:
     request = Request.parse(source, values, also=Sampling)
     require_target(out, (".npy", ".csv"))
     arguments.require_apart(out, source, values)
-    with Meter("Sampling") as meter:
+    with ProgressMeter("Sampling") as meter:
         model = request.build()
         output.note_origin(request, model)
         samples = engine.sample(model, workers=workers, on_progress=meter.update, cancel=None, **own)

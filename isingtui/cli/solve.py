@@ -6,10 +6,11 @@ from engine.comparison import Comparison, Policy, execute, plan_comparison
 from engine.errors import SizeError
 from engine.methods import METHODS
 from engine.model import IsingModel
+from engine.observables import observables_named
 from engine.progress import Job, Progress
 from engine.request import Request
 from isingtui.cli import arguments, output
-from isingtui.cli.meter import Meter
+from isingtui.cli.meter import ProgressMeter
 from isingtui.figures import count, solve
 from isingtui.figures.data import Figure
 from isingtui.reports import comparison as reports
@@ -24,6 +25,7 @@ def run(
     command: str,
     words: list[str],
     methods: str | None,
+    observables: str | None,
     correlations: bool,
     workers: int | None,
     target: Path | None,
@@ -32,16 +34,17 @@ def run(
     counting = command == "count"
     chosen = arguments.names(methods) or (reports.COUNT_METHODS if counting else reports.SOLVE_METHODS)
     request = Request.parse(*arguments.split(words), chosen)
+    policy = Policy(bracket=True, observables=observables_named(observables))
     if target:
         require_target(target)
         arguments.require_apart(target, request.source, request.model.values())
-    with Meter("Building the model") as meter:
+    with ProgressMeter("Building the model") as meter:
         job = Job(workers, meter.update)
         model = request.build()
         output.note_origin(request, model)
         meter.start("Planning")
         comparison = Comparison()
-        for method, news in execute(plan_comparison(model, request, Policy(bracket=True)), job, comparison):
+        for method, news in execute(plan_comparison(model, request, policy), job, comparison):
             if isinstance(news, Progress):
                 meter.start(method)
             elif isinstance(news, Exception) and not isinstance(news, SizeError):
@@ -53,7 +56,7 @@ def run(
         output.write(reports.report(command, model, request, comparison, figures), target)
     if as_json:
         document = reports.document(model, request, comparison, correlations)
-        output.print_json(document, reports.reproduction(command, request))
+        output.print_json(document, reports.reproduction(command, request, policy.observables))
     if refused:
         raise SizeError("\n".join(f"{method}: {comparison.refused[method]}" for method in request.methods))
     if not as_json:
@@ -91,5 +94,7 @@ def _print(
     if correlations:
         output.print_table(spins.pairs_table(model, comparison, methods))
     output.print_table(results.results_table(comparison, methods, counting))
+    if comparison.observables:
+        output.print_table(results.observables_table(comparison, methods))
     if bracket := results.bracket_text(comparison):
         output.stdout.print(f"\nProven: {bracket}")

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import cast
 
 from engine.errors import EngineError, SettingError, suggestion
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import QUANTITIES
 from engine.experiments.run import run_plan
 from engine.experiments.runs import read_run
 from engine.experiments.summary import Sweep
+from engine.observables import OBSERVABLES
 from engine.progress import Job, Progress
 from isingtui.cli import arguments, output
-from isingtui.cli.meter import Meter
-from isingtui.figures.sweep import MAIN, QUANTITIES, Statistic
+from isingtui.cli.meter import ProgressMeter
+from isingtui.figures.sweep import Statistic
 from isingtui.reports import sweep as reports
 from isingtui.reports.export import IMAGES, require_target
 from isingtui.reports.report import Report
@@ -38,12 +40,16 @@ class Output:
 
     @property
     def quantities(self) -> tuple[str, ...]:
-        return tuple(arguments.names(self.plots) or MAIN)
+        return tuple(arguments.names(self.plots) or ())
 
     def report(self, sweep: Sweep) -> Report:
         return reports.report(sweep, cast(Statistic, self.statistic), self.quantities)
 
-    def require_apart(self, plan: Plan, run: Path | None) -> None:
+    def require_fit(self, plan: SweepPlan, run: Path | None) -> None:
+        """Refuse plots that the plan does not compute, and an export over one of its files."""
+        for name in self.quantities:
+            if name in OBSERVABLES and name not in plan.observables:
+                raise SettingError(f"This sweep has no {name} to plot. Run it with --observables {name}.")
         arguments.require_apart(self.path, run)
         arguments.require_apart(self.path, plan.source, plan.fixed)
 
@@ -55,6 +61,7 @@ class Output:
 def run(
     words: list[str],
     methods: str | None,
+    observables: str | None,
     instances: int | None,
     out: Path | None,
     workers: int | None,
@@ -62,8 +69,8 @@ def run(
     shown: Output,
     as_json: bool,
 ) -> None:
-    plan = Plan.parse(*arguments.split(words), arguments.names(methods), instances)
-    shown.require_apart(plan, out)
+    plan = SweepPlan.parse(*arguments.split(words), arguments.names(methods), instances, observables)
+    shown.require_fit(plan, out)
     sweep = _run_with_meter(plan, workers, out, scheduler)
     shown.write(sweep)
     if as_json:
@@ -72,6 +79,8 @@ def run(
         settings = " ".join(f"{name}={value}" for name, value in plan.assignments().items())
         output.headline(f"{plan.source} {settings}".strip(), f"instances at each point: {plan.instances:,}")
         output.print_table(reports.summary_table(sweep, cast(Statistic, shown.statistic)))
+        if plan.observables:
+            output.print_table(reports.observables_table(sweep))
         output.print_figures(shown.report(sweep).figures if plan.axes else [])
     for caveat in reports.caveats(sweep):
         if caveat not in sweep.notes:  # those were shown as they came
@@ -80,13 +89,13 @@ def run(
 
 def export_run(path: Path, shown: Output) -> None:
     sweep = read_run(path)
-    shown.require_apart(sweep.plan, path)
+    shown.require_fit(sweep.plan, path)
     for caveat in reports.caveats(sweep):
         output.note(caveat, "yellow")
     shown.write(sweep)
 
 
-def _run_with_meter(plan: Plan, workers: int | None, out: Path | None, scheduler: str | None) -> Sweep:
+def _run_with_meter(plan: SweepPlan, workers: int | None, out: Path | None, scheduler: str | None) -> Sweep:
     latest: Sweep | None = None
 
     def update(sweep: Sweep) -> None:
@@ -103,7 +112,7 @@ def _run_with_meter(plan: Plan, workers: int | None, out: Path | None, scheduler
         meter.update(progress)
 
     try:
-        with Meter("Sweep") as meter:
+        with ProgressMeter("Sweep") as meter:
             return run_plan(
                 plan, Job(workers, hear), out=out, scheduler=scheduler, keep=True, on_update=update
             )

@@ -9,7 +9,7 @@ from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.request import Request
 from engine.result import Result
-from isingtui.figures.data import Axis, Plot, Rule, Series, floats
+from isingtui.figures.data import Axis, AxisLine, Plot, Series, floats
 from isingtui.figures.inks import ink_of
 from isingtui.figures.solve import legend_label
 
@@ -42,7 +42,7 @@ def estimates(request: Request, comparison: Comparison, partial: Mapping[str, Re
             high=max(ends) + margin,
         ),
         tuple(series),
-        (Rule("y", 0.0, "exact", ink_of("exact")),) if exact else (),
+        (AxisLine("y", 0.0, "exact", ink_of(str(comparison.reference))),) if exact else (),
         blank="Estimators draw their running estimates and intervals here.",
     )
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.runtime.arrays import Floats
 from isingtui.figures.inks import GUIDE, Ink
-from isingtui.tables import Column, Table, precise
+from isingtui.tables import Column, TextTable, precise
 
 UNCONVERGED = "not all converged"
 
@@ -47,7 +47,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Rule:
+class AxisLine:
     """A dotted line across the plot, where one coordinate has the value `at`."""
 
     axis: Literal["x", "y"]
@@ -62,7 +62,7 @@ class Plot:
     x: Axis
     y: Axis
     series: tuple[Series, ...] = ()
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[AxisLine, ...] = ()
     blank: str = "Nothing to show yet."
     """What stands in the plot's place while it has no points."""
     cursor: float | None = None
@@ -86,7 +86,7 @@ class Plot:
         """The plot with its y axis switched between log and linear."""
         return replace(self, y=Axis(self.y.label, not self.y.log))
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         def joined(parts: Iterable[np.ndarray]) -> Floats:
             return np.concatenate([np.zeros(0), *parts])
 
@@ -107,7 +107,7 @@ class Plot:
                     self.doubt.removeprefix("not "), joined(flags) == 0, lambda flag: "yes" if flag else "no"
                 )
             )
-        return Table(self.title, tuple(columns))
+        return TextTable(self.title, tuple(columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,10 +133,10 @@ class Picture:
         """The size of value that gets the full colour."""
         return float(np.nanmax(np.abs(self.values), initial=0.0)) or 1.0
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         rows, columns = np.nonzero(np.nan_to_num(self.values))
         quantity = self.quantity if self.block == 1 else f"largest {self.quantity} in block"
-        return Table(
+        return TextTable(
             self.title,
             (
                 Column(self.rows, rows * self.block, str),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.runtime.arrays import Floats, Spins
-from isingtui.figures.data import PICTURE_SIDE, Axis, Picture, Plot, Rule, Series, floats, matrix_picture
+from isingtui.figures.data import PICTURE_SIDE, Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, GREEN, PLAIN, RED, VIOLET, WARM
 
 if TYPE_CHECKING:
@@ -41,9 +41,11 @@ def norms(point: "Mixing", scan: Sequence["Mixing"], crossing: float | None) -> 
         ),
         Series("here", floats([point.beta]), floats([point.norm]), PLAIN, "points"),
     )
-    rules = [Rule("y", 1.0)]
+    rules = [AxisLine("y", 1.0)]
     if crossing is not None:
-        rules.append(Rule("x", crossing, f"{'fails' if exact else 'unproven'} at β = {crossing:.4g}", RED))
+        rules.append(
+            AxisLine("x", crossing, f"{'fails' if exact else 'unproven'} at β = {crossing:.4g}", RED)
+        )
     return Plot("Dobrushin's condition", Axis("β", low=0), Axis("norm", low=0), series, tuple(rules))
 
 
@@ -74,7 +76,7 @@ def curie_weiss(n: int, beta: float, theta: float) -> tuple[Plot, Plot, Plot]:
         Series("limit", fine, closed.free_energy_limit(fine, beta, theta), VIOLET),
         Series(f"n = {n:,}", m[spread], free_energy[spread], WARM),
     )
-    peaks = tuple(Rule("x", peak, "maxima") for peak in closed.maxima(beta, theta))
+    peaks = tuple(AxisLine("x", peak, "maxima") for peak in closed.maxima(beta, theta))
     distribution = Series(f"n = {n:,}", m[shown], probabilities[shown], WARM)
     sizes = floats(GAP_SIZES)
     by_size = tuple(
@@ -95,7 +97,7 @@ def trace(means: Floats, sweeps: int, paused: bool) -> Plot:
         Axis("sweep", whole=True),
         Axis("mean spin", low=-1, high=1),
         (Series("", steps, means, GREEN),),
-        (Rule("y", 0.0),),
+        (AxisLine("y", 0.0),),
         blank="Press s to run the dynamics." if paused else "Nothing to show yet.",
     )
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from engine.comparison import Comparison
+from engine.comparison.measures import ERRORS, measurable
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.request import Request
-from engine.result import Result, measurable
+from engine.result import Result
 from engine.runtime.arrays import Floats
-from isingtui.figures.data import Axis, Picture, Plot, Rule, Series, floats, matrix_picture
+from isingtui.figures.data import Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import GUIDE, ink_of
 
 ROUNDING = 1e-16
@@ -48,7 +49,7 @@ def convergence(request: Request, results: Mapping[str, Result]) -> Plot:
         Axis("iteration", low=0, whole=True),
         Axis("largest change", log=True),
         tuple(traces),
-        (Rule("y", tolerance),) if tolerance else (),
+        (AxisLine("y", tolerance),) if tolerance else (),
         blank="Fixed-point methods, such as MF and BP, draw their traces here.",
     )
 
@@ -87,14 +88,14 @@ def error_against_time(comparison: Comparison) -> Plot:
             "points",
         )
         for method, result in _approximations(comparison)
-        if (error := comparison.errors(method).rms_means) is not None
+        if (error := comparison.errors(method)["rms_means"]) is not None
     )
     rules = []
     if comparison.reference and comparison.truth:
         label = METHODS[comparison.reference].label
-        rules.append(Rule("x", 1e3 * comparison.truth.seconds, label, ink_of(comparison.reference)))
-    if floor := comparison.noise_floor().rms_means:
-        rules.append(Rule("y", floor, "noise floor"))
+        rules.append(AxisLine("x", 1e3 * comparison.truth.seconds, label, ink_of(comparison.reference)))
+    if floor := comparison.noise_floor()["rms_means"]:
+        rules.append(AxisLine("y", floor, "noise floor"))
     return Plot(
         "Error against time",
         _decades(
@@ -128,6 +129,8 @@ def _blank(comparison: Comparison, error: str) -> str:
         return f"There is no reference to compare with{' yet' if comparison.reference else ''}."
     if error not in measurable(comparison.truth):
         return "The reference did not converge, so nothing is compared with it."
+    if ERRORS[error].output not in METHODS[comparison.truth.method].provides:
+        return "The reference does not give this."
     return "None of the chosen methods gives this."
 
 
@@ -146,7 +149,7 @@ def _against_reference(
         reach = max(0.01, *(float(np.abs(values).max()) for values in (truth, *(one.y for one in series))))
         ends = floats([-1, 1]) * (1.0 if symbol == "m" and reach > 0.7 else reach)
         series.append(Series("", ends, ends, GUIDE, "guide"))
-        if floor := getattr(comparison.noise_floor(), error):
+        if floor := comparison.noise_floor()[error]:
             series += [Series("noise floor", ends, ends + side * floor, GUIDE, "guide") for side in (-1, 1)]
     return Plot(
         f"{title} against {label}" if label else title,

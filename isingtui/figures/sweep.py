@@ -1,14 +1,16 @@
 """The figures of a sweep: a statistic over instances, against the first axis."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from engine.experiments.plan import Plan
+from engine.comparison.measures import ERRORS, leading_error
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import CONVERGED, FLOORS, QUANTITIES
 from engine.methods import METHODS, Method
+from engine.observables import OBSERVABLES
 from engine.request import usable_settings
-from engine.result import Errors
 from engine.runtime.arrays import Floats
 from engine.settings import spell
 from isingtui.figures.data import UNCONVERGED, Axis, Plot, Series, floats
@@ -19,34 +21,21 @@ if TYPE_CHECKING:
 
 Statistic = Literal["auto", "mean", "median"]
 SPREADS = {"mean": "mean ± sd", "median": "median, quartiles"}
+MAIN = ("iterations", "rms_correlations")
+"""With the error of the means, the three panels of the exercise's figures."""
 
 
-class Quantity(NamedTuple):
-    title: str
-    symbol: str
-    log: bool = False
-    signed: bool = False
-
-    def statistic(self, asked: Statistic) -> Literal["mean", "median"]:
-        """What is drawn on a log axis has heavy tails, where a mean and sd say little."""
-        return asked if asked != "auto" else "median" if self.log else "mean"
+def main_quantities(plan: SweepPlan) -> tuple[str, ...]:
+    """What is plotted unless something else is asked for: the observables, or else three panels of errors."""
+    return plan.observables or tuple(dict.fromkeys([leading_error(plan.methods, plan.references), *MAIN]))
 
 
-QUANTITIES = {
-    "rms_means": Quantity("Error of the means", "RMS m"),
-    "iterations": Quantity("Iterations", "iterations"),
-    "rms_correlations": Quantity("Error of the correlations", "RMS χ", log=True),
-    "log_z_error": Quantity("Error in log Z", "Δ log Z", signed=True),
-    "converged_fraction": Quantity("Share converged", "share"),
-    "seconds": Quantity("Time in seconds", "time", log=True),
-    "rms_edge_correlations": Quantity("Error of the edge correlations", "RMS χ on edges", log=True),
-    "log_z": Quantity("log Z", "log Z", signed=True),
-}
-MAIN = ("rms_means", "iterations", "rms_correlations")
-"""The three panels of the exercise's figures."""
+def statistic_of(quantity: str, asked: Statistic) -> Literal["mean", "median"]:
+    """What is drawn on a log axis has heavy tails, where a mean and sd say little."""
+    return asked if asked != "auto" else "median" if QUANTITIES[quantity].log else "mean"
 
 
-def axis_label(plan: Plan, name: str) -> str:
+def axis_label(plan: SweepPlan, name: str) -> str:
     """The symbol of a swept setting, after its method's name if it has one."""
     method, dot, _ = name.rpartition(".")
     setting = usable_settings(plan.source, METHODS)[name]
@@ -55,7 +44,7 @@ def axis_label(plan: Plan, name: str) -> str:
 
 def available(sweep: "Sweep", quantity: str) -> str:
     """`quantity`, or its stand-in where the sweep cannot have it: large models, or no reference."""
-    stand_in = {"rms_correlations": "rms_edge_correlations", "log_z_error": "log_z"}.get(quantity)
+    stand_in = QUANTITIES[quantity].stand_in
 
     def present(name: str) -> bool:
         return any(row[f"{name}_mean"] is not None for row in sweep.rows)
@@ -66,7 +55,7 @@ def available(sweep: "Sweep", quantity: str) -> str:
 def inexact_references(sweep: "Sweep") -> list[Method]:
     """The methods, other than exact ones, that served as the reference."""
     plan, served = sweep.plan, {row["reference"] for row in sweep.rows}
-    names = plan.request(plan.points[0], plan.numbers[0]).references if "mixed" in served else served - {None}
+    names = plan.references if "mixed" in served else served - {None}
     return [METHODS[name] for name in names if not METHODS[name].exact]
 
 
@@ -76,7 +65,7 @@ def against(sweep: "Sweep") -> str:
         row
         for row in sweep.rows
         if (row["reference"] == "mixed" or (row["reference"] and not METHODS[row["reference"]].exact))
-        and any(row[f"{name}_count"] for name in Errors._fields)
+        and any(row[f"{name}_count"] for name in ERRORS)
     ]
     if not rows:
         return ""
@@ -87,15 +76,15 @@ def against(sweep: "Sweep") -> str:
 
 
 def left_out(row: dict[str, Any], quantity: str) -> bool:
-    """Whether a row's statistics of an error cover only some of its instances."""
-    return quantity in Errors._fields and 0 < row[f"{quantity}_count"] < row["instances"]
+    """Whether a row's statistics of an error or an observable cover only some of its instances."""
+    return (quantity in ERRORS or quantity in OBSERVABLES) and 0 < row[f"{quantity}_count"] < row["instances"]
 
 
 def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot:
     """One curve for each method and each value of the further axes."""
     quantity = available(sweep, quantity)
-    title, symbol, log, signed = QUANTITIES[quantity]
-    statistic, plan = QUANTITIES[quantity].statistic(statistic), sweep.plan
+    shown, statistic, plan = QUANTITIES[quantity], statistic_of(quantity, statistic), sweep.plan
+    title, symbol, log, signed = shown.title, shown.symbol, shown.log, shown.signed
     first, further = (plan.axes[0].name if plan.axes else None), [axis.name for axis in plan.axes[1:]]
     labels = [axis_label(plan, name) for name in further]
     groups: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
@@ -104,7 +93,7 @@ def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot
             f"{label}={spell(row[name])}" for label, name in zip(labels, further, strict=True)
         )
         groups[row["method"], variant].append(row)
-    series, floors, share = [], {}, quantity == "converged_fraction"
+    series, floors, share = [], {}, quantity == CONVERGED.name
     for (method, variant), rows in groups.items():
         x = floats(row[first] if first else 0 for row in rows)
         y, spread = _statistic(rows, quantity, statistic, signed)
@@ -114,9 +103,11 @@ def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot
             series.append(
                 Series(METHODS[method].label, x, y, ink_of(method), "marked", spread, variant, doubted)
             )
-        if np.isfinite(floor := floats(row.get(f"noise_floor_{quantity}") or None for row in rows)).any():
+        if np.isfinite(
+            floor := floats(row[FLOORS[quantity]] if quantity in FLOORS else None for row in rows)
+        ).any():
             floors[variant] = Series("noise floor", x, floor, GUIDE, "guide")
-    title += against(sweep) if quantity in Errors._fields else ""
+    title += against(sweep) if quantity in ERRORS else ""
     some = any(left_out(row, quantity) for row in sweep.rows)
     return Plot(
         title if sweep.complete else f"{title}, so far",
@@ -136,8 +127,12 @@ def curves(sweep: "Sweep", quantity: str, statistic: Statistic = "auto") -> Plot
 def _blank(sweep: "Sweep", quantity: str) -> str:
     if not sweep.done:
         return "Nothing to show yet."
-    if quantity in Errors._fields and not any(row["reference_converged_fraction"] for row in sweep.rows):
+    if quantity in ERRORS and not any(row["reference_converged_fraction"] for row in sweep.rows):
         return "There is no converged reference to compare with."
+    if quantity in ERRORS and not any(
+        ERRORS[quantity].output in METHODS[r].provides for r in sweep.plan.references
+    ):
+        return "The reference does not give this."
     return "None of these methods gives this."
 
 
@@ -147,7 +142,7 @@ def _statistic(
     def column(suffix: str) -> Floats:
         return floats(row[quantity + suffix] for row in rows)
 
-    if quantity == "converged_fraction":
+    if quantity == CONVERGED.name:
         return column(""), None
     if statistic == "median":
         return column("_median"), (column("_q1"), column("_q3"))
@@ -155,7 +150,7 @@ def _statistic(
     return mean, (mean - sd if signed else np.maximum(mean - sd, 0), mean + sd)
 
 
-def _x_axis(plan: Plan) -> Axis:
+def _x_axis(plan: SweepPlan) -> Axis:
     """Logarithmic if the values were evidently spaced that way."""
     if not plan.axes:
         return Axis("(no setting is swept)", whole=True)

@@ -11,7 +11,7 @@ from rich.style import Style
 
 from isingtui.figures import strokes
 from isingtui.figures.canvas import Layer, paint
-from isingtui.figures.data import Figure, Picture, Plot, Rule, Series
+from isingtui.figures.data import AxisLine, Figure, Picture, Plot, Series
 from isingtui.figures.inks import GUIDE, Look
 from isingtui.figures.mosaic import mosaic
 from isingtui.figures.scales import Scale, scales
@@ -83,7 +83,7 @@ def _layers(
     plot: Plot, x_scale: Scale, y_scale: Scale, columns: int, rows: int, look: Look
 ) -> Iterator[tuple[int, Layer]]:
     """Each layer with its depth: guides lie under spreads, those under lines, and markers on top."""
-    for rule in plot.rules if plot.cursor is None else (*plot.rules, Rule("x", plot.cursor)):
+    for rule in plot.rules if plot.cursor is None else (*plot.rules, AxisLine("x", plot.cursor)):
         count = rows if rule.axis == "x" else columns
         at = np.full(count, (x_scale if rule.axis == "x" else y_scale).fraction(rule.at))
         x, y = (at, np.linspace(0, 1, count))[:: 1 if rule.axis == "x" else -1]

@@ -42,10 +42,10 @@ def document(
     return {
         "model": model_document(model, request),
         "reference": comparison.reference,
-        "noise_floor": comparison.noise_floor()._asdict(),
+        "noise_floor": comparison.noise_floor(),
         "bracket": {"lower": lower, "upper": upper},
         "results": {
-            method: _result_document(result, correlations) | comparison.errors(method)._asdict()
+            method: {**_result_document(result, correlations), **comparison.errors(method)}
             for method, result in comparison.results.items()
         },
         "refused": comparison.refused,
@@ -63,12 +63,14 @@ def report(
             yield (
                 {"method": method, "reference": comparison.reference}
                 | {name: getattr(result, name) for name in SCALARS}
-                | {"log_z_low": low, "log_z_high": high, **comparison.errors(method)._asdict()}
+                | {"log_z_low": low, "log_z_high": high, **comparison.errors(method)}
+                | dict(result.observables)
+                | {f"{name}_stderr": stderr for name, stderr in result.observables_stderr.items()}
                 | {"notes": " ".join(result.notes)}
             )
 
     return Report(
-        reproduction(command, request),
+        reproduction(command, request, comparison.observables),
         lambda: document(model, request, comparison, correlations=True),
         {
             "results": results,
@@ -79,10 +81,11 @@ def report(
     )
 
 
-def reproduction(command: str, request: Request) -> str:
+def reproduction(command: str, request: Request, observables: Sequence[str] = ()) -> str:
     usual = COUNT_METHODS if command == "count" else SOLVE_METHODS
     methods = "" if set(request.methods) == set(usual) else ",".join(request.methods)
-    return command_line(command, request.source, request.assignments(), {"methods": methods})
+    options = {"methods": methods, "observables": ",".join(observables)}
+    return command_line(command, request.source, request.assignments(), options)
 
 
 def _result_document(result: Result, correlations: bool) -> dict[str, Any]:

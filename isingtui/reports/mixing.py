@@ -9,7 +9,7 @@ from isingtui.figures.data import Figure
 from isingtui.figures.inks import GREEN, RED, YELLOW
 from isingtui.reports.comparison import model_document
 from isingtui.reports.report import Report, command_line
-from isingtui.tables import Column, Table, precise
+from isingtui.tables import Column, TextTable, precise
 
 if TYPE_CHECKING:
     from engine.survey import Mixing
@@ -21,7 +21,7 @@ def notes(point: "Mixing") -> list[str]:
     return [*(point.dobrushin.notes if point.dobrushin else ()), *([point.refusal] if point.refusal else [])]
 
 
-def facts_table(point: "Mixing", crossing: float | None, pending: str = "") -> Table:
+def facts_table(point: "Mixing", crossing: float | None, pending: str = "") -> TextTable:
     """`pending` stands in for a true gap that is still to come."""
     verdict, ink = (
         ("met", GREEN) if point.satisfied else ("fails", RED) if point.violated else ("not proven", YELLOW)
@@ -40,7 +40,7 @@ def facts_table(point: "Mixing", crossing: float | None, pending: str = "") -> T
         "true gap": gap,
     }
     values = Column("", list(rows.values()), str, left=True, styles=[None, ink, None, None])
-    return Table("Dobrushin's condition and the gap", (Column("", list(rows), str, left=True), values))
+    return TextTable("Dobrushin's condition and the gap", (Column("", list(rows), str, left=True), values))
 
 
 def document(request: Request, point: "Mixing", crossing: float | None) -> dict[str, Any]:

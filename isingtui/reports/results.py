@@ -5,16 +5,24 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any, NamedTuple
 
 from engine.comparison import Comparison
+from engine.comparison.measures import (
+    ERRORS,
+    NO_ERRORS,
+    TABULATED,
+    ErrorMeasure,
+    leading_error,
+    measurable,
+    unmeasured,
+)
 from engine.methods import METHODS
 from engine.request import Request
-from engine.result import NO_ERRORS, Errors, Result, measurable
+from engine.result import Result
 from engine.settings import spell
 from isingtui.figures.inks import GREEN, RED, YELLOW, Ink, ink_of
 from isingtui.figures.solve import reference_label
-from isingtui.tables import Column, Table, brief, duration
+from isingtui.tables import Column, TextTable, brief, duration, with_error
 
 SCALARS = ("log_z", "log_z_stderr", "bound", "converged", "iterations", "work", "seconds", "algorithm")
-SYMBOLS = dict(zip(Errors._fields, ("m", "χ", "χ on edges", "log Z"), strict=True))
 
 
 class Status(NamedTuple):
@@ -54,7 +62,10 @@ def details(comparison: Comparison, method: str) -> str:
     if concerns(comparison, method):
         paragraphs.append(reference_text(comparison))
     if result := comparison.results.get(method):
-        facts = {name: getattr(result, name) for name in SCALARS} | comparison.errors(method)._asdict()
+        facts = {name: getattr(result, name) for name in SCALARS} | {
+            **comparison.errors(method),
+            **result.observables,
+        }
         explanation = comparison.explanations.get(method)
         facts |= {**result.diagnostics, **(explanation.diagnostics if explanation else {})}
         lines = (
@@ -71,7 +82,7 @@ def results_table(
     methods: Sequence[str],
     counting: bool,
     unfinished: Mapping[str, Status] | None = None,
-) -> Table:
+) -> TextTable:
     """A row for each method. `unfinished` gives the status of those that have not answered."""
     results = [comparison.results.get(method) for method in methods]
     errors = [
@@ -85,26 +96,25 @@ def results_table(
             heading, [result and getattr(result, name) for result in results], show, rank=rank, least=6
         )
 
-    difference = Column(
-        "Δ log Z", [e.log_z_error for e in errors], _signed, rank=1 if counting else 4, least=8
-    )
+    def of_errors(measure: ErrorMeasure) -> Column:
+        truth = comparison.truth
+        if truth and getattr(truth, measure.field) is None:
+            measure = ERRORS.get(measure.stand_in or "", measure)
+        rank = 1 if counting else 0 if measure.name == leading else measure.rank
+        values, show = [e[measure.name] for e in errors], _signed if measure.signed else brief
+        return Column(measure.symbol, values, show, rank=rank, least=7 + measure.signed)
+
+    leading = leading_error(methods, comparison.candidates)
+    middle = [of_errors(measure) for measure in TABULATED if measure.field == "log_z"]
     if counting:
-        middle = [
-            difference,
+        middle += [
             of_results("interval", "log_z_interval", lambda ends: f"{ends[0]:.3f} to {ends[1]:.3f}", 4),
             of_results("updates", "work", lambda work: brief(float(work)), 3),
         ]
     else:
-        on_edges = comparison.truth is not None and comparison.truth.correlations is None
-        middle = [
-            difference,
-            Column("RMS m", [e.rms_means for e in errors], least=7),
-            Column("RMS χ edges", [e.rms_edge_correlations for e in errors], rank=1, least=7)
-            if on_edges
-            else Column("RMS χ", [e.rms_correlations for e in errors], rank=1, least=7),
-            of_results("iterations", "iterations", str, 2),
-        ]
-    return Table(
+        middle += [of_errors(measure) for measure in TABULATED if measure.field != "log_z"]
+        middle.append(of_results("iterations", "iterations", str, 2))
+    return TextTable(
         _title(comparison),
         (
             Column("method", methods, _marked, left=True, styles=[ink_of(method) for method in methods]),
@@ -118,54 +128,57 @@ def results_table(
     )
 
 
+def observables_table(comparison: Comparison, methods: Sequence[str]) -> TextTable:
+    """A row for each observable, and a column for each method that answered."""
+    names = comparison.observables
+    results = {method: comparison.results[method] for method in methods if method in comparison.results}
+    columns = [Column("observable", names, str, left=True)]
+    for method, result in results.items():
+        cells = [with_error(result.observables[name], result.observables_stderr[name]) for name in names]
+        columns.append(Column(METHODS[method].label + "?" * (not result.converged), cells, str))
+    settled = all(result.converged for result in results.values())
+    return TextTable("Observables" + ("" if settled else " (?: not converged)"), tuple(columns))
+
+
 def bracket_text(comparison: Comparison) -> str:
     """The proven bounds, rounded outwards so that they stay bounds."""
-    lower, upper = comparison.bracket()
-    if lower is None and upper is None:
-        return ""
-    left = "" if lower is None else f"MF {_rounded(lower, ROUND_FLOOR)} ≤ "
-    right = "" if upper is None else f" ≤ {_rounded(upper, ROUND_CEILING)} TRW"
-    return f"{left}log Z{right}"
-
-
-def unmeasured(comparison: Comparison) -> list[str]:
-    """The quantities that the reference gives, but too poorly for errors to be measured in them."""
-    if (truth := comparison.truth) is None:
-        return []
-    given = truth.means, truth.correlations, truth.edge_values, truth.log_z
-    bearable = measurable(truth)
-    return [
-        SYMBOLS[name]
-        for name, value in zip(Errors._fields, given, strict=True)
-        if value is not None and name not in bearable
-    ]
+    (lower, upper), (below, above) = comparison.bracket(), comparison.bracketing_runs()
+    text = "log Z"
+    if below and lower is not None:
+        text = f"{METHODS[below.method].label} {_rounded(lower, ROUND_FLOOR)} ≤ {text}"
+    if above and upper is not None:
+        text = f"{text} ≤ {_rounded(upper, ROUND_CEILING)} {METHODS[above.method].label}"
+    return text if below or above else ""
 
 
 def reference_text(comparison: Comparison) -> str:
-    """What the reference means for the errors shown; empty if it is the exact answer."""
+    """What the reference means for the errors shown; empty if it is the whole exact answer."""
     if refusal := comparison.reference_refusal:
         return f"No error is measured. {refusal}"
-    if (truth := comparison.truth) is None or comparison.exact:
+    if (truth := comparison.truth) is None:
         return ""
     row = METHODS[truth.method]
+    lacking = " or ".join(measure.subject for measure in TABULATED if measure.output not in row.provides)
+    if comparison.exact:
+        return lacking and f"The reference, {row.label}, gives no {lacking}, so no error is measured there."
     if not measurable(truth):
         return f"No error is measured: the reference, {row.label}, did not converge."
     if not row.stochastic:
         return f"The reference is an approximation. The errors are only differences from {row.label}."
     sentences = [f"The reference is an estimate{'' if truth.converged else ', and it did not converge'}."]
-    if missing := unmeasured(comparison):
+    if missing := [measure.subject for measure in unmeasured(truth)]:
         sentences.append(f"It has no error bar in {' or '.join(missing)}, so no error is measured there.")
-    if truth.log_z is None:
-        sentences.append("It gives no log Z.")
-    floors = comparison.noise_floor()._asdict()
-    if known := [f"{brief(floor)} in {SYMBOLS[name]}" for name, floor in floors.items() if floor]:
+    if lacking:
+        sentences.append(f"It gives no {lacking}.")
+    floors = comparison.noise_floor()
+    if known := [f"{brief(floor)} in {ERRORS[name].subject}" for name, floor in floors.items() if floor]:
         sentences.append(f"Its noise floor: {', '.join(known)}.")
     return " ".join(sentences)
 
 
 def concerns(comparison: Comparison, method: str) -> bool:
     """Whether `reference_text` explains a method's row: it is the reference, or its errors are missing."""
-    missing = comparison.reference_refusal or unmeasured(comparison)
+    missing = comparison.reference_refusal or (comparison.truth and unmeasured(comparison.truth))
     return comparison.is_reference(method) or (method in comparison.results and bool(missing))
 
 

@@ -10,10 +10,10 @@ from engine.model import IsingModel
 from engine.model.basis import STATES, on_01
 from engine.result import Result
 from engine.runtime.arrays import Floats
-from isingtui.tables import Column, Table
+from isingtui.tables import Column, TextTable
 
 
-def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> Table:
+def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> TextTable:
     """Each spin's mean by each method, with its clamp and its field, in the model's basis."""
     binary = model.spins == "01"
     free, low = ("", 0) if binary else (0, -1)
@@ -31,7 +31,7 @@ def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str
         means = np.asarray(result.means)
         values, style = ((1 + means) / 2, ".4f") if binary else (means, "+.4f")
         columns.append(_column_of(method, result, values, style, rank))
-    return Table(_titled("Means on 0 and 1: P(1)" if binary else "Mean spins", results), tuple(columns))
+    return TextTable(_titled("Means on 0 and 1: P(1)" if binary else "Mean spins", results), tuple(columns))
 
 
 def _column_of(method: str, result: Result, values: Floats, style: str, rank: int = 0) -> Column:
@@ -44,7 +44,7 @@ def _titled(title: str, results: Mapping[str, Result]) -> str:
     return title if all(result.converged for result in results.values()) else f"{title} (?: not converged)"
 
 
-def pairs_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> Table:
+def pairs_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> TextTable:
     """χ by each method: on all pairs if all have the full matrix, else on the edges."""
     results = {m: r for m in methods if (r := comparison.results.get(m)) and r.edge_values is not None}
     full = bool(results) and all(result.correlations is not None for result in results.values())
@@ -60,4 +60,4 @@ def pairs_table(model: IsingModel, comparison: Comparison, methods: Sequence[str
         )
         columns.append(_column_of(method, result, scale * np.asarray(values), "+.5f"))
     title = f"Connected correlations{basis}{'' if full else ' on edges'}"
-    return Table(_titled(title, results), tuple(columns))
+    return TextTable(_titled(title, results), tuple(columns))

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from engine.experiments.plan import Plan
+from engine.comparison.measures import TABULATED, leading_error
+from engine.experiments.plan import SweepPlan
 from engine.experiments.presets import PRESETS
+from engine.experiments.records import FLOORS, QUANTITIES
 from engine.methods import METHODS
 from engine.settings import spell
 from isingtui.figures.inks import RED, ink_of
 from isingtui.figures.sweep import (
-    MAIN,
-    QUANTITIES,
     Statistic,
     against,
     available,
@@ -19,24 +19,27 @@ from isingtui.figures.sweep import (
     curves,
     inexact_references,
     left_out,
+    main_quantities,
+    statistic_of,
 )
 from isingtui.reports.report import Report, command_line
-from isingtui.tables import Column, Table, brief
+from isingtui.tables import Column, TextTable, brief, with_error
 
 if TYPE_CHECKING:
     from engine.experiments.summary import Sweep
 
 
-def summary_table(sweep: "Sweep", statistic: Statistic) -> Table:
+def summary_table(sweep: "Sweep", statistic: Statistic) -> TextTable:
     """A row for each point and method, in the order of `sweep.rows`."""
-    rows, plan, usual = sweep.rows, sweep.plan, QUANTITIES["rms_means"].statistic(statistic)
+    rows, leading = sweep.rows, leading_error(sweep.plan.methods, sweep.plan.references)
+    usual = statistic_of(leading, statistic)
 
     def of(key: str) -> list[Any]:
         return [row[key] for row in rows]
 
     def measured(quantity: str, rank: int) -> Column:
         quantity = available(sweep, quantity)
-        own = QUANTITIES[quantity].statistic(statistic)
+        own = statistic_of(quantity, statistic)
         heading = QUANTITIES[quantity].symbol + ("" if own == usual else f" ({own})")
         marked = [(row[f"{quantity}_{own}"], left_out(row, quantity)) for row in rows]
         return Column(heading, [None if cell[0] is None else cell for cell in marked], _marked, rank=rank)
@@ -44,20 +47,40 @@ def summary_table(sweep: "Sweep", statistic: Statistic) -> Table:
     spread = {"mean": {"sd": "std"}, "median": {"q1": "q1", "q3": "q3"}}[usual]
     shares = of("converged_fraction")
     columns = (
-        *(Column(axis_label(plan, axis.name), of(axis.name), _point) for axis in plan.axes),
-        Column(
-            "method", of("method"), lambda m: METHODS[m].label, left=True, styles=[*map(ink_of, of("method"))]
-        ),
-        measured("rms_means", 0),
-        *(Column(heading, of(f"rms_means_{key}"), rank=3) for heading, key in spread.items()),
-        measured("rms_correlations", 1),
-        measured("log_z_error", 4),
+        *_key_columns(sweep),
+        measured(leading, 0),
+        *(Column(heading, of(f"{leading}_{key}"), rank=3) for heading, key in spread.items()),
+        *(measured(row.name, row.rank or 5) for row in TABULATED if row.name != leading),
         measured("iterations", 2),
         Column("converged", shares, _percent, styles=[RED if share != 1 else None for share in shares]),
         Column("instances", of("instances"), str, rank=5),
     )
     title = f"{usual.capitalize()}s over instances{against(sweep)}"
-    return Table(title + (" (?: over some)" if _partly_measured(sweep) else ""), columns)
+    return TextTable(title + (" (?: over some)" if _partly_measured(sweep) else ""), columns)
+
+
+def observables_table(sweep: "Sweep") -> TextTable:
+    """The mean of each observable over instances, with its standard error."""
+
+    def column(name: str) -> Column:
+        return Column(name, [cell(row, name) for row in sweep.rows], str)
+
+    def cell(row: dict[str, Any], name: str) -> str | None:
+        text = with_error(row[f"{name}_mean"], row[f"{name}_stderr"])
+        return text and text + "?" * (row["converged_fraction"] != 1 or left_out(row, name))
+
+    columns = [*map(column, sweep.plan.observables)]
+    doubted = any(text and text.endswith("?") for one in columns for text in one.values)
+    title = "Observables: mean ± standard error" + " (?: not all converged or gave it)" * doubted
+    return TextTable(title, (*_key_columns(sweep), *columns))
+
+
+def _key_columns(sweep: "Sweep") -> list[Column]:
+    plan, methods = sweep.plan, [row["method"] for row in sweep.rows]
+    return [
+        *(Column(axis_label(plan, name), [row[name] for row in sweep.rows], _point) for name, _ in plan.axes),
+        Column("method", methods, lambda m: METHODS[m].label, left=True, styles=[*map(ink_of, methods)]),
+    ]
 
 
 def caveats(sweep: "Sweep") -> list[str]:
@@ -71,12 +94,13 @@ def caveats(sweep: "Sweep") -> list[str]:
             f"Errors marked ? cover only the instances on which they could be measured, as few as {count:,} "
             f"of {total:,}. Those may be the easy ones."
         )
+    leading = leading_error(sweep.plan.methods, sweep.plan.references)
     for reference in inexact_references(sweep):
         if not reference.stochastic:
             lines.append(f"The reference is an approximation. Errors are differences from {reference.label}.")
-        elif floor := max(row["noise_floor_rms_means"] or 0 for row in sweep.rows):
+        elif floor := max(row[FLOORS[leading]] or 0 for row in sweep.rows):
             lines.append(
-                f"The reference is an estimate, with a noise floor of up to {brief(floor)} in RMS m."
+                f"The reference is an estimate, with a noise floor of up to {brief(floor)} in {QUANTITIES[leading].symbol}."
             )
         if any(reference.name in (name, *METHODS[name].candidates) for name in sweep.plan.methods):
             lines.append(f"Where {reference.label} is the reference, it is not compared with itself.")
@@ -87,28 +111,33 @@ def caveats(sweep: "Sweep") -> list[str]:
     return lines
 
 
-def essence(plan: Plan) -> object:
+def plan_key(plan: SweepPlan) -> object:
     """Equal for plans that compute the same things, however they were spelled and whatever their length."""
     request = plan.request(plan.points[0], plan.numbers[0])
-    return replace(request, methods=tuple(sorted(request.methods))), plan.axes
+    return replace(request, methods=tuple(sorted(request.methods))), plan.axes, frozenset(plan.observables)
 
 
 @cache
-def _essence_of_preset(name: str) -> object:
-    return essence(Plan.parse(name, {}))
+def _key_of_preset(name: str) -> object:
+    return plan_key(SweepPlan.parse(name, {}))
 
 
-def preset_of(plan: Plan) -> str | None:
+def preset_of(plan: SweepPlan) -> str | None:
     """The preset that this plan is, apart from its number of instances."""
-    own = essence(plan)
-    return next((name for name in PRESETS if _essence_of_preset(name) == own), None)
+    own = plan_key(plan)
+    return next((name for name in PRESETS if _key_of_preset(name) == own), None)
 
 
-def reproduction(plan: Plan, **options: object) -> str:
+def reproduction(plan: SweepPlan, **options: object) -> str:
     if preset := preset_of(plan):
         count = plan.instances if plan.instances != PRESETS[preset].instances else None
         return command_line("sweep", preset, {}, {"instances": count, **options})
-    options = {"methods": ",".join(plan.methods), "instances": plan.instances, **options}
+    options = {
+        "methods": ",".join(plan.methods),
+        "instances": plan.instances,
+        "observables": ",".join(plan.observables),
+        **options,
+    }
     return command_line("sweep", plan.source, plan.assignments(), options)
 
 
@@ -120,6 +149,7 @@ def document(sweep: "Sweep") -> dict[str, Any]:
             "settings": plan.assignments(),
             "methods": plan.methods,
             "instances": plan.instances,
+            "observables": plan.observables,
         },
         "done": sweep.done,
         "total": sweep.total,
@@ -129,7 +159,7 @@ def document(sweep: "Sweep") -> dict[str, Any]:
     }
 
 
-def report(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = MAIN) -> Report:
+def report(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = ()) -> Report:
     kept = not sweep.path or sweep.path.exists()  # a deleted run takes its instances with it
     return Report(
         reproduction(sweep.plan),
@@ -137,13 +167,13 @@ def report(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = M
         {"summary": lambda: sweep.rows, "instances": sweep.instance_rows}
         if kept
         else {"summary": lambda: sweep.rows},
-        [curves(sweep, quantity, statistic) for quantity in quantities],
+        [curves(sweep, quantity, statistic) for quantity in quantities or main_quantities(sweep.plan)],
     )
 
 
 def _partly_measured(sweep: "Sweep") -> list[tuple[int, int]]:
     """For each error that covers only some of its row's instances, how many of how many."""
-    shown = [available(sweep, name) for name in ("rms_means", "rms_correlations", "log_z_error")]
+    shown = [available(sweep, row.name) for row in TABULATED]
     return [
         (row[f"{name}_count"], row["instances"])
         for row in sweep.rows

@@ -9,11 +9,12 @@ import pytest
 
 import engine
 from engine.comparison import Comparison, Policy, execute, plan_comparison
+from engine.comparison.measures import NO_ERRORS
 from engine.errors import SizeError
 from engine.experiments.runs import resume_run
 from engine.progress import Job
 from engine.request import Request
-from engine.result import NO_ERRORS, Explanation, Result
+from engine.result import Explanation, Result
 from tests.stand_ins import counted, raising, rough, stand_in, starved
 from tests.truth import brute_force
 
@@ -35,10 +36,14 @@ def test_errors_are_as_defined(policy):
     bp, errors = comparison.results["bp"], comparison.errors("bp")
     difference = bp.correlations - truth.correlations
     assert (comparison.reference, comparison.exact) == ("exact", True)
-    assert errors.rms_means == pytest.approx(np.sqrt(np.mean((bp.means - truth.means) ** 2)))
-    assert errors.rms_correlations == pytest.approx(np.sqrt(np.mean(difference[np.triu_indices(8, 1)] ** 2)))
-    assert errors.rms_edge_correlations == pytest.approx(np.sqrt(np.mean(difference[model.edges[1:]] ** 2)))
-    assert errors.log_z_error == pytest.approx(bp.log_z - truth.log_z)
+    assert errors["rms_means"] == pytest.approx(np.sqrt(np.mean((bp.means - truth.means) ** 2)))
+    assert errors["rms_correlations"] == pytest.approx(
+        np.sqrt(np.mean(difference[np.triu_indices(8, 1)] ** 2))
+    )
+    assert errors["rms_edge_correlations"] == pytest.approx(
+        np.sqrt(np.mean(difference[model.edges[1:]] ** 2))
+    )
+    assert errors["log_z_error"] == pytest.approx(bp.log_z - truth.log_z)
     lower, upper = comparison.bracket()
     assert lower < truth.log_z < upper
 
@@ -46,7 +51,7 @@ def test_errors_are_as_defined(policy):
 def test_past_exact_the_reference_is_an_estimate_with_a_noise_floor():
     comparison = compare(["exact", "bp"], **PAST_EXACT)
     assert (comparison.reference, list(comparison.refused)) == ("annealed", ["exact"])
-    assert 0 < comparison.noise_floor().rms_means < 0.05
+    assert 0 < comparison.noise_floor()["rms_means"] < 0.05
     assert comparison.errors("annealed") == NO_ERRORS
 
 
@@ -58,7 +63,7 @@ def test_no_reference_is_computed_when_every_method_refuses():
 def test_any_method_can_be_the_reference():
     comparison = compare(["mf"], source="tree", n=8, theta=0.2, reference="BP")
     mf, truth = comparison.results["mf"], brute_force(engine.generate("tree", n=8, theta=0.2))
-    assert comparison.errors("mf").log_z_error == pytest.approx(mf.log_z - truth.log_z)
+    assert comparison.errors("mf")["log_z_error"] == pytest.approx(mf.log_z - truth.log_z)
     assert (comparison.reference, comparison.exact, comparison.errors("bp")) == ("bp", False, NO_ERRORS)
     assert engine.sweep("tree", n=8, reference="bp", instances=2).rows[0]["reference"] == "bp"
 
@@ -73,8 +78,8 @@ def test_a_starved_reference_bears_no_error_and_is_no_part_of_the_bracket(monkey
 def test_an_unconverged_reference_bears_the_errors_that_it_has_error_bars_for(monkeypatch):
     stand_in(monkeypatch, "annealed", rough)
     comparison = compare(["bp"], n=4, reference="annealed")
-    assert comparison.errors("bp") == (None, None, None, comparison.results["bp"].log_z - 3)
-    assert comparison.noise_floor() == (None, None, None, 0.5)
+    assert comparison.errors("bp") == NO_ERRORS | {"log_z_error": comparison.results["bp"].log_z - 3}
+    assert comparison.noise_floor() == NO_ERRORS | {"log_z_error": 0.5}
 
 
 def test_an_error_bar_of_zero_is_no_noise_floor(monkeypatch):
@@ -114,7 +119,7 @@ def test_auto_is_the_reference_where_it_would_repeat_it(policy, monkeypatch):
 
 def test_auto_with_other_settings_is_independent_of_the_reference():
     comparison = compare(["auto"], **PAST_EXACT, **{"auto.epsilon": 0.2001})
-    assert 0.7 < comparison.errors("auto").rms_means / comparison.noise_floor().rms_means < 3
+    assert 0.7 < comparison.errors("auto")["rms_means"] / comparison.noise_floor()["rms_means"] < 3
 
 
 def test_stability_follows_the_results_and_takes_no_second_run(monkeypatch):

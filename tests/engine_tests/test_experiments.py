@@ -9,11 +9,12 @@ import psutil
 import pytest
 
 import engine
+from engine.comparison.measures import ERRORS
 from engine.experiments import summary, tally
 from engine.experiments.execute import machine, process
 from engine.experiments.execute.work import Batch, Work
-from engine.experiments.plan import Plan
-from engine.experiments.records import Record
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import FACTS, Record
 from engine.methods import METHODS
 from engine.progress import Cost
 from tests.engine_tests.sweeps import interrupted, untimed, without_seconds
@@ -84,7 +85,7 @@ def test_summaries_are_numpys_statistics_of_the_instances(in_memory, monkeypatch
         assert (row["instances"], row["failed"], row["reference"]) == (30, 0, "exact")
         assert row["converged_fraction"] == pytest.approx(np.mean([one["converged"] for one in own]))
         assert row["worst_instance"] == max(own, key=lambda one: one["rms_means"])["instance"]
-        for measure in summary.MEASURES:
+        for measure in (*ERRORS, *FACTS):
             values = [one[measure] for one in own if one[measure] is not None]
             expected = [np.mean(values), np.std(values, ddof=1), *np.quantile(values, [0.5, 0.25, 0.75])]
             expected.append(len(values))
@@ -92,17 +93,20 @@ def test_summaries_are_numpys_statistics_of_the_instances(in_memory, monkeypatch
 
 
 def test_a_tally_has_true_moments_in_flat_memory():
-    plan = Plan.parse("gaussian", {}, ["mf"], 10**6)
+    plan = SweepPlan.parse("gaussian", {}, ["mf"], 10**6)
     counted, values = tally.Tally(plan), 1e6 + np.random.default_rng(0).normal(size=(8, 5000))
     for number, page in enumerate(values):
         if number == 6:
             tracemalloc.start()
-        counted.add([Record(0, "mf", 5000 * number + k, "", "answered", log_z=x) for k, x in enumerate(page)])
+        figures = ((x,) * len(plan.figures) for x in page)
+        counted.add(
+            [Record(0, "mf", k, "", "answered", None, None, x) for k, x in enumerate(figures, 5000 * number)]
+        )
     grown, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert grown < 8 * 2 * 5000  # less than one number for each record
     assert not counted.holds_all
-    mean, deviation = counted.summary().statistics[:2, 0, tally.FIGURES.index("log_z")]
+    mean, deviation = counted.summary().statistics[:2, 0, plan.figures.index("log_z")]
     assert (mean - 1e6, deviation) == pytest.approx((values.mean() - 1e6, values.std(ddof=1)), abs=1e-6)
 
 
@@ -144,7 +148,7 @@ def test_a_process_starts_whatever_is_in_the_path_or_the_working_folder(tmp_path
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [tmp_path, None, *filter(None, sys.path)])
     worker = process.WorkerProcess()
-    worker.assign(Work(Plan.parse("gaussian", {"n": 4})))
+    worker.assign(Work(SweepPlan.parse("gaussian", {"n": 4})))
     assert [record.status for record in worker.run(Batch((0,), 0.0)).records] == ["answered"] * 2
     worker.close()
 
@@ -307,7 +311,7 @@ def test_a_resting_process_serves_the_next_sweep_and_is_dismissed(monkeypatch):
 
     monkeypatch.setattr(process.WorkerProcess, "run", counted)
     for settings in ({"n": 5}, {"n": 6, "seed": 1}):
-        plan = Plan.parse("gaussian", settings, instances=600)
+        plan = SweepPlan.parse("gaussian", settings, instances=600)
         worker.assign(Work(plan))
         assert worker.run(Batch((0,), 0.0))  # it is ready before the sweep begins
         served.clear()

@@ -14,7 +14,7 @@ import engine
 from engine.experiments.execute.cluster import _run_batch
 from engine.experiments.execute.dispatch import Dispatcher, Pool, WorkerLostError
 from engine.experiments.execute.work import Work
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.runs import read_run
 from engine.progress import Job
 from tests.engine_tests.sweeps import assert_asks_for_a_key, dask_cluster, eventually, ports, untimed
@@ -86,7 +86,7 @@ def test_a_cluster_is_left_idle_refused_if_it_differs_and_missed_if_it_dies(tmp_
 @pytest.mark.parametrize("killers", [{0}, {25}, {39}, {3, 4, 30}, set(range(40))])
 def test_an_instance_that_kills_its_workers_fails_alone(killers, slots, monkeypatch):
     """As on Dask, a death takes with it every batch in the worker's queue."""
-    work, queue = Work(Plan.parse("gaussian", {"n": 4}, ["mf"], 40)), {}
+    work, queue = Work(SweepPlan.parse("gaussian", {"n": 4}, ["mf"], 40)), {}
 
     def submit(batch):
         queue[future := Future()] = batch

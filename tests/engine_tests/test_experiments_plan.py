@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import engine
 from engine import SettingError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.presets import PRESETS
 
 
@@ -26,41 +26,41 @@ from engine.experiments.presets import PRESETS
     ],
 )
 def test_lists_and_ranges_become_axes(name, typed, values):
-    plan = Plan.parse("gaussian", {name: typed})
+    plan = SweepPlan.parse("gaussian", {name: typed})
     assert plan.axes == ((name, values),)
     assert [type(value) for value in plan.axes[0].values] == [type(value) for value in values]
-    assert Plan.parse("gaussian", plan.assignments()) == plan
+    assert SweepPlan.parse("gaussian", plan.assignments()) == plan
 
 
 @given(st.lists(st.floats(0, 1e6), min_size=1, max_size=6), st.integers(0, 2**70))
 def test_assignments_rebuild_the_plan_exactly(betas, seed):
-    plan = Plan.parse("gaussian", {"beta": betas, "seed": seed, "clamp": "1:+1,2:-1"}, ["bp"], "7")
-    assert Plan.parse(plan.source, plan.assignments(), plan.methods, plan.instances) == plan
+    plan = SweepPlan.parse("gaussian", {"beta": betas, "seed": seed, "clamp": "1:+1,2:-1"}, ["bp"], "7")
+    assert SweepPlan.parse(plan.source, plan.assignments(), plan.methods, plan.instances) == plan
 
 
 def test_single_values_give_a_single_point():
-    plan = Plan.parse("gaussian", {"beta": np.array(0.5), "n": "8", "clamp": "1:+1,2:-1"})
+    plan = SweepPlan.parse("gaussian", {"beta": np.array(0.5), "n": "8", "clamp": "1:+1,2:-1"})
     assert (plan.axes, plan.points, plan.total) == ((), ({},), 100)
     assert plan.fixed == {"beta": 0.5, "n": 8, "clamp": "1:+1,2:-1"}
 
 
 def test_the_first_axis_varies_fastest():
-    plan = Plan.parse("signed", {"c": "0.1,0.2", "beta": "1,2"})
+    plan = SweepPlan.parse("signed", {"c": "0.1,0.2", "beta": "1,2"})
     assert [(point["c"], point["beta"]) for point in plan.points] == [(0.1, 1), (0.2, 1), (0.1, 2), (0.2, 2)]
 
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_is_a_plan(name):
-    plan = Plan.parse(name, {})
+    plan = SweepPlan.parse(name, {})
     assert (plan.preset, plan.source) == (name, PRESETS[name].source)
     assert plan.assignments() == PRESETS[name].values
 
 
 def test_settings_beside_a_preset_override_it():
-    plan = Plan.parse("figure1", {"c": "0.5,1", "n": 12}, ["tap"], 5)
+    plan = SweepPlan.parse("figure1", {"c": "0.5,1", "n": 12}, ["tap"], 5)
     assert [axis.name for axis in plan.axes] == ["beta", "c"]
     assert (plan.fixed, plan.methods, plan.instances) == ({"n": 12}, ("tap",), 5)
-    assert [axis.name for axis in Plan.parse("sparse-beta", {"beta": 0.5}).axes] == ["c"]
+    assert [axis.name for axis in SweepPlan.parse("sparse-beta", {"beta": 0.5}).axes] == ["c"]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_settings_beside_a_preset_override_it():
     ],
 )
 def test_one_instance_is_enough_where_nothing_is_random(source, values, methods, instances):
-    assert Plan.parse(source, values, methods).instances == instances
+    assert SweepPlan.parse(source, values, methods).instances == instances
 
 
 @pytest.mark.parametrize(
@@ -102,19 +102,19 @@ def test_one_instance_is_enough_where_nothing_is_random(source, values, methods,
 )
 def test_bad_values_are_refused_before_any_work(values, setting, words):
     with pytest.raises(SettingError, match=words) as refusal:
-        Plan.parse("gaussian", values)
+        SweepPlan.parse("gaussian", values)
     assert refusal.value.setting == setting
 
 
 @pytest.mark.parametrize("instances", [0, "many", 2.5, 10**8])
 def test_bad_numbers_of_instances_are_refused(instances):
     with pytest.raises(SettingError) as refusal:
-        Plan.parse("figure1", {}, None, instances)
+        SweepPlan.parse("figure1", {}, None, instances)
     assert refusal.value.setting == "instances"
 
 
 def test_a_request_names_one_instance():
-    request = Plan.parse("gaussian", {"beta": "0.5,1", "seed": 3}).request({"beta": 0.5}, 7)
+    request = SweepPlan.parse("gaussian", {"beta": "0.5,1", "seed": 3}).request({"beta": 0.5}, 7)
     assert request.assignments() == {"beta": 0.5, "seed": 3, "instance": 7}
     expected = engine.generate("gaussian", beta=0.5, seed=3, instance=7)
     assert np.array_equal(request.build().weights, expected.weights)
@@ -122,7 +122,7 @@ def test_a_request_names_one_instance():
 
 def test_plans_and_runs_load_without_numba_scipy_or_dask():
     script = (
-        "import sys, engine.experiments.runs as runs; runs.Plan.parse('figure1', {});"
+        "import sys, engine.experiments.runs as runs; runs.SweepPlan.parse('figure1', {});"
         "print({'numba', 'scipy', 'distributed'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -13,7 +13,7 @@ import pytest
 import engine
 from engine import FileError
 from engine.experiments import tally
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.run import run_plan
 from engine.experiments.runs import (
     delete_run,
@@ -206,7 +206,7 @@ def test_models_that_are_drawn_differently_are_not_mixed(out, monkeypatch):
 
 def a_newer_run(path):
     engine.sweep("gaussian", out=path, **SMALL)
-    execute(path, "PRAGMA user_version = 2")
+    execute(path, "PRAGMA user_version = 3")
 
 
 def half_a_run(path):
@@ -326,7 +326,7 @@ def test_a_long_sweep_is_kept_and_listed_until_it_is_deleted(out, monkeypatch):
 def test_a_sweep_that_cannot_be_kept_says_so_and_finishes(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "KEEP_SECONDS", 0)
     (tmp_path / "data").write_text("not a folder")
-    sweep = run_plan(Plan.parse("gaussian", {"n": 5}), Job(), keep=True)
+    sweep = run_plan(SweepPlan.parse("gaussian", {"n": 5}), Job(), keep=True)
     assert (sweep.complete, sweep.path) == (True, None)
     assert "--out" in sweep.notes[0]
 

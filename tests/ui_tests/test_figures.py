@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from engine.methods import METHODS
 from isingtui import charset
 from isingtui.figures import paper, strokes, terminal
-from isingtui.figures.data import Axis, Picture, Plot, Rule, Series, floats, matrix_picture
+from isingtui.figures.data import Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, PALETTE, WARM, Look, ink_of
 from isingtui.figures.scales import scales
 
@@ -30,7 +30,7 @@ def series(draw):
 AXES = st.builds(Axis, st.just("axis"), st.booleans(), whole=st.booleans()) | st.just(
     Axis("axis", low=0, high=1)
 )
-RULES = st.builds(Rule, st.sampled_from("xy"), NUMBERS)
+RULES = st.builds(AxisLine, st.sampled_from("xy"), NUMBERS)
 PLOTS = st.builds(Plot, st.just("t"), AXES, AXES, st.lists(series(), max_size=3), st.lists(RULES, max_size=2))
 
 

@@ -31,14 +31,14 @@ SAMPLE_INSTANCES = 32
 @contextmanager
 def machine_pool(work: Work, count: int, job: Job) -> Iterator[Pool]:
     """A pool for `count` tasks, on the job's workers."""
-    crew = _Crew(work, count, job)
+    local = LocalPool(work, count, job)
     try:
-        yield Pool(crew.submit, lambda: job.workers, BATCH_SECONDS)
+        yield Pool(local.submit, lambda: job.workers, BATCH_SECONDS)
     finally:
-        crew.close()
+        local.close()
 
 
-class _Crew:
+class LocalPool:
     def __init__(self, work: Work, count: int, job: Job) -> None:
         self._work, self._left, self._stop = work, count, Event()
         self._job = job.part(cancel=self._stop)

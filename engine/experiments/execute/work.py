@@ -11,16 +11,14 @@ from typing import Literal, NamedTuple
 
 from engine.comparison import Comparison, Policy, execute, plan_comparison
 from engine.comparison.answers import OF_REFERENCE
+from engine.comparison.measures import measurable, unmeasured
 from engine.comparison.plan import ALWAYS_CHEAP_SPINS
 from engine.errors import CancelledError, EngineError, SizeError
-from engine.experiments.plan import Plan, at_instance
-from engine.experiments.records import Record, model_hash
+from engine.experiments.plan import SweepPlan, at_instance
+from engine.experiments.records import FLOORS, Record, model_hash
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.request import Request
-from engine.result import Errors, measurable
-
-_FORECAST, _AT_ONCE = Policy(forecast=True), Policy()
 
 
 class Batch(NamedTuple):
@@ -50,7 +48,7 @@ class _ReferenceError(EngineError):
 
 @dataclass
 class Work:
-    plan: Plan
+    plan: SweepPlan
     read: IsingModel | None = None
     """The file's model, where the source is not a family."""
     _requests: dict[int, Request] = field(default_factory=dict)
@@ -99,7 +97,14 @@ class Work:
 
     def failed(self, task: int, error: BaseException, digest: str | None = None) -> list[Record]:
         point, instance = self.locate(task)
-        return [Record(point, method, instance, digest, *_verdict(error)) for method in self.plan.methods]
+        return [self._unanswered(point, method, instance, digest, error) for method in self.plan.methods]
+
+    def _unanswered(
+        self, point: int, method: str, instance: int, digest: str | None, error: BaseException
+    ) -> Record:
+        return Record(
+            point, method, instance, digest, *_verdict(error), None, (None,) * len(self.plan.figures)
+        )
 
     def _instance(self, task: int, max_bytes: float, job: Job) -> list[Record]:
         point, instance = self.locate(task)
@@ -112,13 +117,18 @@ class Work:
             raise
         except Exception as error:  # noqa: BLE001  (one bad instance must not end a sweep of hours)
             return self.failed(task, error, digest)
-        reason, floor = _why_unmeasured(comparison), comparison.noise_floor()
-        return [
-            Record(point, method, instance, digest, *_verdict(crashes[method]))
-            if method in crashes
-            else _record(point, method, instance, digest, comparison, reason, floor)
-            for method in request.methods
-        ]
+        reason, shared, records = _why_unmeasured(comparison), _of_reference(comparison), []
+        for method in request.methods:
+            if method in comparison.results:
+                values = tuple(map(_of_method(comparison, method, shared).get, self.plan.figures))
+                record = Record(
+                    point, method, instance, digest, "answered", reason, comparison.reference, values
+                )
+            else:
+                cause = crashes.get(method) or SizeError(comparison.refused[method])
+                record = self._unanswered(point, method, instance, digest, cause)
+            records.append(record)
+        return records
 
     def _compare(
         self, point: int, model: IsingModel, request: Request, max_bytes: float, job: Job
@@ -126,7 +136,7 @@ class Work:
         """A method that crashes does not take the others' answers with it."""
         # Small models cost the same in every instance, and forecasting each would take as long as solving it.
         known = self._costs.get(point) if model.n <= ALWAYS_CHEAP_SPINS else None
-        plan = plan_comparison(model, request, _AT_ONCE if known else _FORECAST)
+        plan = plan_comparison(model, request, Policy(forecast=not known, observables=self.plan.observables))
         cost = self._costs[point] = known or plan.cost
         if cost.bytes > max_bytes:
             raise _TooLargeError(cost.bytes)
@@ -151,38 +161,33 @@ def _why_unmeasured(comparison: Comparison) -> str | None:
     if truth.converged:
         return None
     bearable = measurable(truth)
-    if "rms_means" in bearable and "log_z_error" in bearable:
+    if bearable and not unmeasured(truth):
         return None
     lacking = "only errors that have a noise floor are" if bearable else "no error is"
     return f"{OF_REFERENCE}, {comparison.reference}, did not converge, so {lacking} measured."
 
 
-def _record(
-    point: int,
-    method: str,
-    instance: int,
-    digest: str,
-    comparison: Comparison,
-    reason: str | None,
-    floor: Errors,
-) -> Record:
-    if method in comparison.refused:
-        return Record(point, method, instance, digest, "refused", comparison.refused[method])
-    result, truth = comparison.results[method], comparison.truth
-    return Record(
-        point,
-        method,
-        instance,
-        digest,
-        "answered",
-        reason,
-        comparison.reference,
-        *comparison.errors(method),
-        None if result.iterations is None else int(result.iterations),
-        result.seconds,
-        result.log_z,
-        result.log_z_stderr,
-        bool(result.converged),
-        None if truth is None else bool(truth.converged),
-        *floor,
-    )
+def _of_reference(comparison: Comparison) -> dict[str, float | None]:
+    """The figures that all of an instance's records share."""
+    if (truth := comparison.truth) is None:
+        return {}
+    floors = {FLOORS[name]: floor for name, floor in comparison.noise_floor().items() if floor}
+    return {**floors, "reference_converged": bool(truth.converged)}
+
+
+def _of_method(
+    comparison: Comparison, method: str, shared: dict[str, float | None]
+) -> dict[str, float | None]:
+    result = comparison.results[method]
+    figures = {
+        **shared,
+        **comparison.errors(method),
+        "iterations": None if result.iterations is None else int(result.iterations),
+        "seconds": result.seconds,
+        "log_z": result.log_z,
+        "log_z_stderr": result.log_z_stderr,
+        "converged": bool(result.converged),
+    }
+    for name, value in result.observables.items():
+        figures[name], figures[f"{name}_stderr"] = value, result.observables_stderr[name]
+    return figures

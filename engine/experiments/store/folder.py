@@ -11,7 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from engine.errors import FileError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.runtime.atomic import atomic_write
 
 SUFFIX = ".run"
@@ -22,7 +22,7 @@ def runs_folder() -> Path:
     return user_data_path("isingtui", appauthor=False) / "runs"
 
 
-def new_path(plan: Plan) -> Path:
+def new_path(plan: SweepPlan) -> Path:
     """An unused path for a run, named by its model and the time."""
     _make_folder()
     name = re.sub(r"[^\w-]", "", plan.preset or Path(plan.source).stem)[:40] or "model"

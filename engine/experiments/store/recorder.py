@@ -50,7 +50,7 @@ class Recorder(ExitStack):
             file.is_blank()  # refuses what is not a run before a lock appears beside it
             self.enter_context(sole_writer(out))
         if file.is_blank():
-            file.store(stored.first_entries(self.work, with_model=out is not None), new=True)
+            stored.create(file, self.work, with_model=out is not None)
             self._created = True
         else:
             stored.require_same_run(file, self.work, job)
@@ -99,12 +99,12 @@ class Recorder(ExitStack):
         """Write the pending records. False if another program is reading the file, so that they must wait."""
         try:
             if again := [one for one in self._pending if self.retries and _key(one) in self.retries]:
-                self._file.mend(again)
+                self._file.mend(again, self.work.plan.figures)
                 self._pending = [one for one in self._pending if _key(one) not in self.retries]
                 self.retries.difference_update(map(_key, again))
                 self._miscounted = True
             if self._pending:
-                self._file.append(self._pending)
+                self._file.append(self._pending, self.work.plan.figures)
                 self.tally.add(self._pending)
                 self._pending = []
                 self._publish()
@@ -119,7 +119,7 @@ class Recorder(ExitStack):
         self._require_an_answer()
         summary = final_summary(self.tally, self._file, job)
         if self._file.path and not self.tally.holds_all:
-            stored.keep_summary(self._file, summary)
+            stored.keep_summary(self._file, self.work.plan, summary)
         self.latest = Sweep(self.work.plan, summary, self._file, self._notes)
         return self.latest
 

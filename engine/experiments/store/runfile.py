@@ -3,6 +3,9 @@
 It uses the rollback journal, since write-ahead logging needs shared memory, which NFS does not give. Readers
 and the writer therefore take turns, so every operation here is short and has a connection of its own.
 Where the filesystem gives no locks, a run cannot be written, and is read for as long as nothing changes it.
+
+Each figure has a column of its name. One that a file lacks reads as NULL, and is added by the first write that
+has it. Format 2 is format 1 with observables in its plan, which an earlier release would resume without.
 """
 
 import sqlite3
@@ -16,29 +19,34 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import FileError
-from engine.experiments.records import FIGURES, Record
+from engine.experiments.records import FLAGS, FLOORS, LABELS, Record
 from engine.experiments.store.diagnosis import NoLocksError, explain, not_a_run
 
 APPLICATION_ID = int.from_bytes(b"ISNG")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PAGE_INSTANCES = 2048
 READ_SECONDS = 10.0
 WRITE_SECONDS = 0.1
 _ROWS_AT_ONCE = 256
 _ROWS_SCANNED = 1 << 16
 
-_WHOLE = ("iterations", "converged", "reference_converged")
+_WHOLE = ("iterations", *FLAGS)
 _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE run (name TEXT PRIMARY KEY, value NOT NULL)",
     "CREATE TABLE results (id INTEGER PRIMARY KEY, point INTEGER NOT NULL, method TEXT NOT NULL, "
     "instance INTEGER NOT NULL, model_hash TEXT, status TEXT NOT NULL, reason TEXT, reference TEXT, "
-    + "".join(f"{name} {'INTEGER' if name in _WHOLE else 'REAL'}, " for name in FIGURES)
-    + "UNIQUE (point, method, instance))",
+    "UNIQUE (point, method, instance))",
 )
-_COLUMNS = ", ".join(Record._fields)
-_PLACES = f"({', '.join('?' * len(Record._fields))})"
+_FINITE = "BETWEEN 1e-308 AND 1e308"
+_AS_THEY_HOLD = {
+    **{
+        error: f"CASE WHEN reference_converged OR {floor} {_FINITE} THEN {error} END"
+        for error, floor in FLOORS.items()
+    },
+    **{floor: f"nullif({floor}, 0)" for floor in FLOORS.values()},
+}
+"""Release 0.1 also stored errors against an unconverged reference with no noise floor. They do not hold."""
 
 
 class RunFile:
@@ -104,13 +112,24 @@ class RunFile:
             )
         return False
 
-    def store(self, entries: Mapping[str, str | bytes], new: bool = False) -> None:
-        """Set entries of the table `run`; in a `new` file, make the tables too. All or nothing."""
-        with self._connection(writing=True, mode="rwc" if new else "rw") as database:
+    def create(self, entries: Mapping[str, str | bytes], figures: Sequence[str], version: int) -> None:
+        """Make the tables, with the first entries of `run`. All or nothing."""
+        with self._storing(entries, "rwc") as database:
+            for statement in (*_SCHEMA, f"PRAGMA user_version = {version}"):
+                database.execute(statement)
+            _add_columns(database, figures)
+
+    def store(self, entries: Mapping[str, str | bytes]) -> None:
+        """Set entries of the table `run`. All or nothing."""
+        with self._storing(entries, "rw"):
+            pass
+
+    @contextmanager
+    def _storing(self, entries: Mapping[str, str | bytes], mode: str) -> Iterator[sqlite3.Connection]:
+        with self._connection(writing=True, mode=mode) as database:
             database.execute(f"PRAGMA busy_timeout = {1000 * READ_SECONDS:.0f}")
             database.execute("BEGIN IMMEDIATE")
-            for statement in _SCHEMA if new else ():
-                database.execute(statement)
+            yield database
             database.executemany("REPLACE INTO run VALUES (?, ?)", entries.items())
 
     def entry(self, name: str) -> Any:
@@ -118,26 +137,28 @@ class RunFile:
         with self._connection() as database:
             return database.execute("SELECT (SELECT value FROM run WHERE name = ?)", (name,)).fetchone()[0]
 
-    def append(self, records: Sequence[Record]) -> None:
+    def append(self, records: Sequence[Record], figures: Sequence[str]) -> None:
         """Save whole instances, all or none."""
         with self._connection(writing=True) as database:
             database.execute("BEGIN IMMEDIATE")
+            columns, places = _add_columns(database, figures)
             # Many rows to a statement: executemany would win the GIL back from the workers for each row.
             for start in range(0, len(records), _ROWS_AT_ONCE):
                 rows = records[start : start + _ROWS_AT_ONCE]
-                statement = f"INSERT INTO results ({_COLUMNS}) VALUES {', '.join([_PLACES] * len(rows))}"
-                database.execute(statement, list(chain.from_iterable(rows)))
+                statement = f"INSERT INTO results {columns} VALUES {', '.join([places] * len(rows))}"
+                database.execute(statement, list(chain.from_iterable(row[:-1] + row.values for row in rows)))
         self.last_row += len(records)
 
-    def mend(self, records: Sequence[Record]) -> None:
+    def mend(self, records: Sequence[Record], figures: Sequence[str]) -> None:
         """Put these in the place of the rows that failed, all or none. Other rows stay as they are."""
-        statement = (
-            f"UPDATE results SET ({_COLUMNS}) = {_PLACES} "
-            "WHERE point = ? AND method = ? AND instance = ? AND status = 'failed'"
-        )
         with self._connection(writing=True) as database:
             database.execute("BEGIN IMMEDIATE")
-            database.executemany(statement, ((*row, row.point, row.method, row.instance) for row in records))
+            columns, places = _add_columns(database, figures)
+            database.executemany(
+                f"UPDATE results SET {columns} = {places} "
+                "WHERE point = ? AND method = ? AND instance = ? AND status = 'failed'",
+                ((*row[:-1], *row.values, row.point, row.method, row.instance) for row in records),
+            )
             database.execute("DELETE FROM run WHERE name = 'summary'")
 
     def failures(self) -> Iterator[list[tuple[int, int]]]:
@@ -153,23 +174,31 @@ class RunFile:
         with self._connection() as database:
             return int(database.execute("SELECT coalesce(max(id), 0) FROM results").fetchone()[0])
 
-    def records(self, after: int, limit: int) -> list[Record]:
-        """The rows that follow a given id, in the order in which they were saved."""
+    def records(self, after: int, limit: int, figures: Sequence[str] = ()) -> list[Record]:
+        """The rows that follow a given id, in the order in which they were saved, with the figures that hold."""
         with self._connection() as database:
-            query = f"SELECT {_COLUMNS} FROM results WHERE id > ? ORDER BY id LIMIT ?"
-            return list(map(Record._make, database.execute(query, (after, limit))))
+            query = f"{_select(database, (*LABELS, *figures))} WHERE id > ? ORDER BY id LIMIT ?"
+            rows, first = database.execute(query, (after, limit)).fetchall(), len(LABELS)
+        return [Record._make((*row[:first], row[first:])) for row in rows]
 
     def cell(
-        self, point: int, method: str, columns: Sequence[str], instances: range, last_row: int
+        self,
+        point: int,
+        method: str,
+        columns: Sequence[str],
+        instances: range,
+        last_row: int,
+        as_stored: bool = False,
     ) -> Iterator[list[tuple[Any, ...]]]:
-        """Some columns for one point and method, in pages, by instance."""
-        query = (
-            f"SELECT {', '.join(columns)} FROM results WHERE point = ? AND method = ? "
-            "AND instance >= ? AND instance < ? AND +id <= ? ORDER BY instance"  # + keeps to the unique index
+        """Some columns for one point and method, in pages, by instance: as they hold, or `as_stored`."""
+        condition = (
+            "WHERE point = ? AND method = ? AND instance >= ? AND instance < ? "
+            "AND +id <= ? ORDER BY instance"  # + keeps to the unique index
         )
         for start in instances[::PAGE_INSTANCES]:
             stop = min(start + PAGE_INSTANCES, instances.stop)
             with self._connection() as database:
+                query = f"{_select(database, columns, as_stored)} {condition}"
                 page = database.execute(query, (point, method, start, stop, last_row)).fetchall()
             if page:
                 yield page
@@ -180,6 +209,25 @@ class RunFile:
             source.backup(target)
         copy.last_row = self.last_row
         return copy
+
+
+def _columns(database: sqlite3.Connection) -> set[str]:
+    return {column[0] for column in database.execute("SELECT * FROM results LIMIT 0").description}
+
+
+def _select(database: sqlite3.Connection, names: Sequence[str], as_stored: bool = False) -> str:
+    present, terms = _columns(database).union(LABELS), {} if as_stored else _AS_THEY_HOLD
+    listed = ", ".join(terms.get(name, f"[{name}]") if name in present else "NULL" for name in names)
+    return f"SELECT {listed} FROM results"
+
+
+def _add_columns(database: sqlite3.Connection, figures: Sequence[str]) -> tuple[str, str]:
+    """Give each figure a column, within the caller's transaction. Returns a record's columns and places."""
+    present, names = _columns(database), (*LABELS, *figures)
+    for name in figures:
+        if name not in present:
+            database.execute(f"ALTER TABLE results ADD [{name}] {'INTEGER' if name in _WHOLE else 'REAL'}")
+    return f"([{'], ['.join(names)}])", f"({', '.join('?' * len(names))})"
 
 
 @contextmanager

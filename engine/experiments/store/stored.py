@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,8 +14,8 @@ import numpy as np
 
 from engine.errors import FileError, SettingError
 from engine.experiments.execute.work import Work
-from engine.experiments.plan import Axis, Plan
-from engine.experiments.records import FIGURES, model_hash
+from engine.experiments.plan import SweepAxis, SweepPlan
+from engine.experiments.records import model_hash
 from engine.experiments.store.runfile import PAGE_INSTANCES, RunFile
 from engine.experiments.tally import STATISTICS, Summary, Tally
 from engine.families import FAMILIES
@@ -29,7 +30,7 @@ CHECKED_MODELS = 64
 CHECK_SECONDS = 1.0
 
 
-class _Header(msgspec.Struct, frozen=True):
+class _Header(msgspec.Struct, frozen=True, omit_defaults=True):
     source: str
     preset: str | None
     methods: tuple[str, ...]
@@ -39,21 +40,24 @@ class _Header(msgspec.Struct, frozen=True):
     effective: dict[str, tuple[Value, Value]]
     """Every setting at the first and last points, defaults too, since a later release may change one."""
     model_hash: str | None
+    observables: tuple[str, ...] = ()
 
 
 def plan_entry(work: Work) -> dict[str, str]:
     return {"plan": msgspec.json.encode(_header_of(work)).decode()}
 
 
-def first_entries(work: Work, with_model: bool) -> dict[str, str | bytes]:
-    """What a new run file says about itself."""
+def create(file: RunFile, work: Work, with_model: bool) -> None:
+    """Begin a run, in the earliest format that holds it."""
     entries: dict[str, str | bytes] = {
         **plan_entry(work),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "isingtui": version("isingtui"),
         "numpy": np.__version__,
     }
-    return entries | model_entry(work) if with_model else entries
+    if with_model:
+        entries |= model_entry(work)
+    file.create(entries, work.plan.figures, version=2 if work.plan.observables else 1)
 
 
 def model_entry(work: Work) -> dict[str, bytes]:
@@ -71,13 +75,15 @@ def open_run(path: str | os.PathLike[str]) -> RunFile:
     return file
 
 
-def plan_in(file: RunFile) -> Plan:
+def plan_in(file: RunFile) -> SweepPlan:
     header = _header_in(file)
     try:
-        plan = Plan.parse(header.source, header.axes | header.fixed, header.methods, header.instances)
+        plan = SweepPlan.parse(
+            header.source, header.axes | header.fixed, header.methods, header.instances, header.observables
+        )
     except SettingError as error:
         raise FileError(f"{file.path} holds a plan that this release cannot read. {error}") from None
-    return Plan(plan.source, header.preset, plan.fixed, plan.axes, plan.methods, plan.instances)
+    return replace(plan, preset=header.preset)
 
 
 def model_in(file: RunFile) -> IsingModel | None:
@@ -88,24 +94,35 @@ def model_in(file: RunFile) -> IsingModel | None:
     return from_bytes(data)
 
 
-def keep_summary(file: RunFile, summary: Summary) -> None:
+def keep_summary(file: RunFile, plan: SweepPlan, summary: Summary) -> None:
     """Spare the readers of a large, finished run its rows. They can do without, so this may fail."""
     if summary.done == plan_in(file).total and not summary_in(file):
         arrays = summary.statistics.astype("<f8").tobytes(), summary.counts.astype("<i8").tobytes()
         with suppress(FileError):
-            file.store({"summary": msgspec.msgpack.encode((summary.done, summary.failures, *arrays))})
+            file.store(
+                {
+                    "summary": msgspec.msgpack.encode(
+                        (summary.done, summary.failures, *arrays, plan.methods, plan.figures)
+                    )
+                }
+            )
 
 
 def summary_in(file: RunFile) -> Summary | None:
-    """The summary that was kept, unless the run has been extended since."""
+    """The summary that was kept, unless the run has been extended since, or it is of other figures.
+
+    That of release 0.1 does not name its figures, and may count errors that do not hold. It is not used.
+    """
     plan = plan_in(file)
     cells = len(plan.points) * len(plan.methods)
     with suppress(TypeError, ValueError):
-        done, failures, statistics, counts = msgspec.msgpack.decode(
-            file.entry("summary"), type=tuple[int, dict[str, int], bytes, bytes]
+        done, failures, statistics, counts, *names = msgspec.msgpack.decode(
+            file.entry("summary"),
+            type=tuple[int, dict[str, int], bytes, bytes, tuple[str, ...], tuple[str, ...]],
         )
-        if done == plan.total and done * len(plan.methods) == file.count():
-            table = np.frombuffer(statistics, "<f8").reshape(len(STATISTICS), cells, len(FIGURES))
+        whole = done == plan.total and done * len(plan.methods) == file.count()
+        if whole and names == [plan.methods, plan.figures]:
+            table = np.frombuffer(statistics, "<f8").reshape(len(STATISTICS), cells, len(plan.figures))
             return Summary(done, failures, table, np.frombuffer(counts, "<i8").reshape(cells, -1))
     return None
 
@@ -114,7 +131,7 @@ def catch_up(tally: Tally, file: RunFile) -> Iterator[float]:
     """Add to the tally the rows that it has not seen, and yield the share read after each page."""
     count, methods = file.count(), len(tally.plan.methods)
     while file.last_row < count:
-        records = file.records(file.last_row, PAGE_INSTANCES * methods)
+        records = file.records(file.last_row, PAGE_INSTANCES * methods, tally.plan.figures)
         try:
             tally.add(records)
         except (ValueError, IndexError, TypeError):
@@ -193,10 +210,11 @@ def _header_of(work: Work) -> _Header:
         dict(plan.axes),
         {name: (first[name], last[name]) for name in first},
         None if work.read is None else model_hash(work.read),
+        plan.observables,
     )
 
 
-def _effective(plan: Plan, point: int) -> dict[str, Value]:
+def _effective(plan: SweepPlan, point: int) -> dict[str, Value]:
     request = plan.request(plan.points[point], plan.numbers[0])
     values = request.model.values() | request.shared.values()
     for method, settings in request.solvers.items():
@@ -211,6 +229,9 @@ def _differences(stored: _Header, asked: _Header) -> Iterator[str]:
         yield f"its model, read from {stored.source}, is not the one in {asked.source} now"
     if set(stored.methods) != set(asked.methods):
         yield f"its methods are {','.join(stored.methods)}, not {','.join(asked.methods)}"
+    if set(stored.observables) != set(asked.observables):
+        had, wanted = (",".join(header.observables) or "none" for header in (stored, asked))
+        yield f"its observables are {had}, not {wanted}"
     if list(stored.axes.items()) != list(asked.axes.items()):
         yield f"it sweeps {_swept(stored)}, not {_swept(asked)}"
     for name, ends in stored.effective.items():
@@ -220,4 +241,7 @@ def _differences(stored: _Header, asked: _Header) -> Iterator[str]:
 
 
 def _swept(header: _Header) -> str:
-    return " ".join(f"{name}={Axis(name, values).text}" for name, values in header.axes.items()) or "nothing"
+    return (
+        " ".join(f"{name}={SweepAxis(name, values).text}" for name, values in header.axes.items())
+        or "nothing"
+    )

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.comparison import Policy, plan_comparison
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.model import IsingModel
 from engine.progress import Job, Progress
 from isingtui.explorer.jobs.runner import WAIT_SECONDS
-from isingtui.reports.sweep import essence
+from isingtui.reports.sweep import plan_key
 
 if TYPE_CHECKING:
     from engine.experiments.summary import Sweep
@@ -27,14 +27,14 @@ class Sweeping:
     """The run file that the rows were opened from."""
     following: bool = False
     """This process only reads that file."""
-    waiting: tuple[Plan, float] | None = None
+    waiting: tuple[SweepPlan, float] | None = None
     """A plan that waits for Enter, and its forecast in seconds."""
     stage: str = ""
     """What is happening, if it is not plain sweeping."""
 
-    def file_for(self, plan: Plan, read: IsingModel | None) -> Path | None:
+    def file_for(self, plan: SweepPlan, read: IsingModel | None) -> Path | None:
         """These rows' run file, if `plan` resumes or extends it."""
-        if not (self.sweep and read is self.read and essence(self.sweep.plan) == essence(plan)):
+        if not (self.sweep and read is self.read and plan_key(self.sweep.plan) == plan_key(plan)):
             return None
         return self.sweep.path if plan.instances >= self.sweep.plan.instances else None
 
@@ -43,7 +43,7 @@ Publish = Callable[[Sweeping], None]
 
 
 def start(
-    plan: Plan,
+    plan: SweepPlan,
     read: IsingModel | None,
     before: Sweeping,
     scheduler: str | None,
@@ -63,7 +63,7 @@ def start(
     run_plan(plan, feed.job, out=out, scheduler=scheduler, keep=True, on_update=feed.update, model=read)
 
 
-def forecast_seconds(plan: Plan, read: IsingModel | None) -> float:
+def forecast_seconds(plan: SweepPlan, read: IsingModel | None) -> float:
     """The whole sweep on one core, from its first and last points."""
     ends = (plan.request(point, plan.numbers[0]) for point in (plan.points[0], plan.points[-1]))
     costs = (plan_comparison(one.build(read), one, Policy(forecast=True)).cost for one in ends)

@@ -7,8 +7,8 @@ from functools import partial
 from typing import cast, get_args
 
 from engine.errors import EngineError, SettingError
-from engine.experiments.axes import Axis, parse_axis
-from engine.experiments.plan import INSTANCES, Plan
+from engine.experiments.axes import SweepAxis, parse_axis
+from engine.experiments.plan import INSTANCES, SweepPlan
 from engine.experiments.presets import PRESETS
 from engine.settings import About, Setting, spell
 from isingtui.explorer.state import USUAL_AXIS, State
@@ -57,7 +57,7 @@ def _axis_fields(state: State) -> Iterator[Field]:
 
 
 def _pick_preset(state: State, name: str) -> State:
-    return state.with_plan(Plan.parse(name, {})) if name in PRESETS else state
+    return state.with_plan(SweepPlan.parse(name, {})) if name in PRESETS else state
 
 
 def _pick_axis(slot: int, state: State, name: str) -> State:
@@ -83,7 +83,7 @@ def _set_scheduler(state: State, text: str) -> State:
     return replace(state, scheduler=text or None)
 
 
-def _axis(state: State, name: str, given: object) -> Axis:
+def _axis(state: State, name: str, given: object) -> SweepAxis:
     if (axis := parse_axis(name, state.setting(name), given)) is None:
         raise SettingError(f"Give {name} several values. {VALUES.help}")
     return axis
@@ -98,7 +98,7 @@ def _sweepable(state: State) -> list[str]:
     ]
 
 
-def _usual_axis(state: State, name: str, count: int) -> Axis:
+def _usual_axis(state: State, name: str, count: int) -> SweepAxis:
     """A first guess: the range of the setting's slider, or else up to its present value."""
     setting = state.setting(name)
     if name == USUAL_AXIS.name and count > 3:

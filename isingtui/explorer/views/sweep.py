@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.message import Message
 
+from engine.comparison.measures import TABULATED
 from engine.errors import FileError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
+from engine.experiments.records import CONVERGED, QUANTITIES
 from engine.model import IsingModel
+from engine.observables import OBSERVABLES
 from engine.progress import Job
 from engine.request import Request
 from isingtui.explorer.jobs import sweeping
@@ -24,7 +27,7 @@ from isingtui.explorer.widgets.panel import Key
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures.data import Plot
-from isingtui.figures.sweep import MAIN, QUANTITIES, curves
+from isingtui.figures.sweep import MAIN, curves, main_quantities
 from isingtui.reports import sweep as reports
 from isingtui.reports.report import Report
 from isingtui.tables import duration, meter
@@ -32,14 +35,9 @@ from isingtui.tables import duration, meter
 if TYPE_CHECKING:
     from engine.experiments.summary import Sweep
 
-HINTS = {
-    "rms_means": "The RMS error of the means, over instances. Runs that did not converge count too.",
-    "iterations": "Iterations to convergence. A run that did not converge counts at the limit.",
-    "rms_correlations": "Linear response has heavy tails, so the median is shown unless show is mean.",
-    "log_z_error": "log Z minus the reference's. MF is never above it, and TRW never below.",
-    "converged_fraction": "The share of instances on which each method converged.",
-    "seconds": "The time that each method took on one instance.",
-}
+_ERRORS = [row.name for row in TABULATED]
+USUAL_PLOTS = tuple(dict.fromkeys([_ERRORS[0], *MAIN, *_ERRORS, CONVERGED.name, "seconds"]))
+"""A sweep's observables come before these."""
 
 
 class SweepView(View[Sweeping]):
@@ -55,10 +53,12 @@ class SweepView(View[Sweeping]):
         request: Request
 
     def __init__(self, session: Session) -> None:
-        self.plots = {name: PlotPanel(QUANTITIES[name].title, hint) for name, hint in HINTS.items()}
+        rows = (QUANTITIES[name] for name in (*USUAL_PLOTS, *OBSERVABLES))
+        self.plots = {row.name: PlotPanel(row.title, row.hint) for row in rows}
         super().__init__(
             session, tuple(self.plots.values()), Sheet("Results", "worst instance", marks_row=True)
         )
+        self.deck.panes = tuple(self.plots[name] for name in USUAL_PLOTS)
 
     @property
     def sweep(self) -> "Sweep | None":
@@ -66,7 +66,7 @@ class SweepView(View[Sweeping]):
 
     def wanted(self) -> object:
         plan = self.session.state.plan()
-        return reports.essence(plan), plan.instances
+        return reports.plan_key(plan), plan.instances
 
     def work(self, patient: bool) -> Work[Sweeping]:
         chosen = self.session.state
@@ -96,7 +96,7 @@ class SweepView(View[Sweeping]):
         """A sweep goes on behind other views."""
 
     def open_run(
-        self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
+        self, plan: SweepPlan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         """`stored` is the run's copy of a file's model; `changed` says that the file no longer holds it."""
         chosen = self.session.state = self.session.state.with_plan(plan)
@@ -149,13 +149,14 @@ class SweepView(View[Sweeping]):
         saved = [f"Saved in {sweep.path}."] if sweep.path and sweep.path.exists() else []
         hint = " ".join(reports.caveats(sweep) or saved) or "Space opens this row's worst instance in Solve."
         self.results.show(reports.summary_table(sweep, statistic), hints=hint)
+        self.deck.offer(tuple(self.plots[name] for name in (*sweep.plan.observables, *USUAL_PLOTS)))
         for name, panel in self.plots.items():
             panel.show(partial(self._plot, sweep, name), (sweep, statistic, self.results.cursor))
 
     def report(self, state: Sweeping) -> Report | None:
         if not state.sweep:
             return None
-        figures = [self.plots[name].figure for name in MAIN]
+        figures = [self.plots[name].figure for name in main_quantities(state.sweep.plan)]
         return replace(reports.report(state.sweep, self.session.state.statistic), figures=figures)
 
     def inspect_worst(self) -> bool:

@@ -1,0 +1,113 @@
+"""The table of errors: how far a result is from a reference.
+
+An error is one row. Tables, JSON, sweeps, run files and plots all follow from it.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from engine.methods import METHODS
+from engine.result import Quantity, Result
+from engine.runtime.arrays import Floats
+
+Errors: TypeAlias = Mapping[str, float | None]
+"""Every error, by name. One that cannot be computed is None."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorMeasure(Quantity):
+    """The `size` of the difference in one field of two results."""
+
+    field: str
+    stderr: str
+    """The field of its standard errors, whose `size` is the noise floor."""
+    size: Callable[[Any], float | None]
+    """It may overwrite its argument."""
+    output: str
+    """What a method's row must provide for it."""
+    subject: str
+    """What it is an error in, as a sentence names that."""
+    rank: int = 4
+    """Narrow tables drop the highest ranks first, and never 0."""
+
+    def between(self, result: Result, reference: Result) -> float | None:
+        own, truth = getattr(result, self.field), getattr(reference, self.field)
+        return None if own is None or truth is None else self.size(own - truth)
+
+    def floor(self, reference: Result) -> float | None:
+        stderr = getattr(reference, self.stderr)
+        floor = None if stderr is None else self.size(+stderr)  # + copies an array
+        return floor if floor and math.isfinite(floor) else None
+
+
+def _rms(values: Floats, count: int | None = None) -> float | None:
+    if not (count := values.size if count is None else count):
+        return None
+    rms = math.sqrt(float(values.dot(values)) / count)
+    return rms if math.isfinite(rms) else None
+
+
+def _rms_of_pairs(scratch: Floats) -> float | None:
+    """The RMS of a symmetric matrix off its diagonal."""
+    n = len(scratch)
+    entries = scratch.ravel()
+    entries[:: n + 1] = 0.0
+    return _rms(entries, n * (n - 1))
+
+
+# fmt: off
+ERRORS = {row.name: row for row in (
+    ErrorMeasure("rms_means", "Error of the means", "RMS m",
+                 "The RMS error of the means, over instances. Runs that did not converge count too.",
+                 field="means", stderr="means_stderr", size=_rms, output="means", subject="m", rank=0),
+    ErrorMeasure("rms_correlations", "Error of the correlations", "RMS χ",
+                 "Linear response has heavy tails, so the median is shown unless show is mean.",
+                 field="correlations", stderr="correlations_stderr", size=_rms_of_pairs,
+                 output="correlations", subject="χ", rank=1, log=True, stand_in="rms_edge_correlations"),
+    ErrorMeasure("rms_edge_correlations", "Error of the edge correlations", "RMS χ edges",
+                 "The RMS error of the correlations on edges.",
+                 field="edge_values", stderr="edge_stderr", size=_rms,
+                 output="correlations", subject="χ on edges", rank=1, log=True),
+    ErrorMeasure("log_z_error", "Error in log Z", "Δ log Z",
+                 "log Z minus the reference's. MF is never above it, and TRW never below.",
+                 field="log_z", stderr="log_z_stderr", size=float,
+                 output="log_z", subject="log Z", signed=True, stand_in="log_z"),
+)}
+# fmt: on
+
+NO_ERRORS: Errors = dict.fromkeys(ERRORS)
+TABULATED = [row for row in ERRORS.values() if all(row.name != one.stand_in for one in ERRORS.values())]
+"""The errors that have a column of their own. The others only stand in for one of these."""
+
+
+def errors(result: Result, reference: Result) -> Errors:
+    """Each error that the reference can bear."""
+    found = {name: row.between(result, reference) for name, row in ERRORS.items()}
+    if reference.converged:
+        return found
+    return {**NO_ERRORS, **{name: found[name] for name in measurable(reference)}}
+
+
+def noise_floor(reference: Result) -> Errors:
+    """The errors that the exact answer would show against this reference; None where it shows no noise."""
+    return {name: row.floor(reference) for name, row in ERRORS.items()}
+
+
+def measurable(reference: Result) -> list[str]:
+    """The errors that a reference can bear: all if it converged, else those with a standard error."""
+    return [name for name, row in ERRORS.items() if reference.converged or row.floor(reference)]
+
+
+def unmeasured(reference: Result) -> list[ErrorMeasure]:
+    """The errors whose quantity the reference gives, but too poorly for them to be measured."""
+    bearable = measurable(reference)
+    given = (row for row in ERRORS.values() if getattr(reference, row.field) is not None)
+    return [row for row in given if row.name not in bearable]
+
+
+def leading_error(methods: Iterable[str], references: Iterable[str]) -> str:
+    """The first error that one of the methods and one of the references provide for; else the very first."""
+    own, truth = ({x for name in names for x in METHODS[name].provides} for names in (methods, references))
+    return next((name for name, row in ERRORS.items() if row.output in own & truth), next(iter(ERRORS)))
