@@ -108,15 +108,14 @@ class Method:
         listener = job.on_progress
         wanted = Observation.of(observables, reduction) if observables else None
 
-        def lift(result: Result) -> Result:
+        def finish(result: Result, observing: Observation | None = wanted) -> Result:
+            if observing:
+                result = self._observed(result, reduction.free, settings, observing)
             return reduction.lift(result, method=result.method or self.name, seconds=stopwatch.read() - start)
-
-        def finish(result: Result) -> Result:
-            return lift(self._observed(result, reduction.free, settings, wanted) if wanted else result)
 
         def relay(progress: Progress) -> None:
             if listener:
-                listener(replace(progress, partial=progress.partial and lift(progress.partial)))
+                listener(replace(progress, partial=progress.partial and finish(progress.partial, None)))
 
         job.check()
         if reduction.free is None:
@@ -124,7 +123,10 @@ class Method:
         own = settings.replace(edge_correlations=True) if wanted and self._needs_edges(wanted) else settings
         with single_threaded:
             part = job.part(on_progress=relay) if listener else job
-            answer = implementation.solve(reduction.free, own, part, *[wanted] * self.observes)
+            if self.observes:
+                answer = implementation.solve(reduction.free, own, part, wanted)
+            else:
+                answer = implementation.solve(reduction.free, own, part)
         if isinstance(answer, Result):
             return finish(answer)
 
@@ -180,7 +182,8 @@ METHODS = {method.name: method for method in (
     Method("self-reduction", "self-reduction", "counting", "engine.counting.self_reduction", Counting,
            "Z from a product of conditional marginals, one spin at a time.", provides=("log_z",)),
     Method("naive", "naive", "counting", "engine.counting.naive", Counting,
-           "Z as an average over uniform samples, of which it needs exponentially many.", provides=("log_z",)),
+           "Z as an average over uniform samples, of which it needs exponentially many.",
+           provides=("log_z",)),
 )}
 # fmt: on
 
@@ -222,6 +225,7 @@ def solve(
     model: IsingModel,
     method: str = "auto",
     *,
+    T: float | None = None,  # noqa: N803
     observables: Iterable[str] | None = None,
     workers: int | None = None,
     on_progress: Listener | None = None,
@@ -235,6 +239,8 @@ def solve(
     model : IsingModel
     method : str
         `isingtui list` shows the methods and their settings. "auto" is exact where that is affordable.
+    T : float, optional
+        The temperature: p ∝ exp(−H/T). By default the model's own, which is 1 at first.
     observables : list of str, optional
         Any of "energy", "free_energy", "entropy" and "magnetisation", each per spin.
     workers : int, optional
@@ -264,9 +270,8 @@ def solve(
     """
     row = method_named(method)
     checked = row.settings.parse(settings, row.name)
-    return row.run(
-        require_model(model), checked, Job(workers, on_progress, cancel), observables_named(observables)
-    )
+    model = require_model(model) if T is None else require_model(model).at_temperature(T)
+    return row.run(model, checked, Job(workers, on_progress, cancel), observables_named(observables))
 
 
 def _require_room_for_matrix(model: IsingModel, settings: MethodSettings) -> None:

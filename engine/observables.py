@@ -42,8 +42,7 @@ class Observation(NamedTuple):
     @classmethod
     def of(cls, names: tuple[str, ...], reduction: Reduction) -> "Observation":
         model = reduction.whole
-        temperature = getattr(model, "temperature", 1.0)
-        return cls(names, model.n, temperature, reduction.constant, sum(model.clamps.values()))
+        return cls(names, model.n, model.temperature, reduction.constant, sum(model.clamps.values()))
 
 
 class Totals(NamedTuple):

@@ -1,10 +1,15 @@
 """Stand-ins for a method's runs, so that comparisons meet every sort of result on demand."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
-from engine.methods import METHODS
+from engine.errors import SizeError
+from engine.methods import METHODS, Method
 from engine.progress import Cost
 from engine.result import Result
+from engine.settings import MethodSettings
+from tests.truth import brute_force
 
 
 def starved(model, settings, job):
@@ -16,6 +21,19 @@ def starved(model, settings, job):
 def rough(model, settings, job):
     """Not converged, but with an error bar that holds on log Z."""
     return Result(log_z=3.0, log_z_stderr=0.5, means=np.full(model.n, 0.25), converged=False)
+
+
+def log_z_alone(model, settings, job):
+    if model.n > 16:
+        raise SizeError("Too many spins.")
+    return Result(log_z=float(brute_force(model).log_z))
+
+
+def add_method(monkeypatch, name, solve, kind, **declared):
+    """A further row in the table of methods."""
+    row = Method(name, name, kind, "", MethodSettings, "", **declared)
+    vars(row)["implementation"] = SimpleNamespace(solve=solve, cost=lambda model, settings: Cost(0.001))
+    monkeypatch.setitem(METHODS, name, row)
 
 
 def raising(error):

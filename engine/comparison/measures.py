@@ -32,10 +32,6 @@ class ErrorMeasure(Quantity):
     rank: int = 4
     """Narrow tables drop the highest ranks first, and never 0."""
 
-    def between(self, result: Result, reference: Result) -> float | None:
-        own, truth = getattr(result, self.field), getattr(reference, self.field)
-        return None if own is None or truth is None else self.size(own - truth)
-
     def floor(self, reference: Result) -> float | None:
         stderr = getattr(reference, self.stderr)
         floor = None if stderr is None else self.size(+stderr)  # + copies an array
@@ -84,10 +80,13 @@ TABULATED = [row for row in ERRORS.values() if all(row.name != one.stand_in for 
 
 def errors(result: Result, reference: Result) -> Errors:
     """Each error that the reference can bear."""
-    found = {name: row.between(result, reference) for name, row in ERRORS.items()}
-    if reference.converged:
-        return found
-    return {**NO_ERRORS, **{name: found[name] for name in measurable(reference)}}
+    found = dict(NO_ERRORS)
+    for name in ERRORS if reference.converged else measurable(reference):
+        row = ERRORS[name]
+        own, truth = getattr(result, row.field), getattr(reference, row.field)
+        if own is not None and truth is not None:
+            found[name] = row.size(own - truth)
+    return found
 
 
 def noise_floor(reference: Result) -> Errors:

@@ -5,7 +5,8 @@ import struct
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from engine.comparison.measures import ERRORS
+from engine.comparison import Comparison
+from engine.comparison.measures import ERRORS, Errors
 from engine.model import IsingModel
 from engine.observables import OBSERVABLES
 from engine.result import Quantity
@@ -52,6 +53,24 @@ def figure_names(observables: Iterable[str]) -> tuple[str, ...]:
     """The names of a record's values, which are also the numeric columns of its run file."""
     observed = (name + suffix for name in observables for suffix in ("", "_stderr"))
     return (*ERRORS, *FACTS, "log_z_stderr", *FLAGS, *FLOORS.values(), *observed)
+
+
+def figure_values(comparison: Comparison, method: str, noise_floor: Errors) -> tuple[float | None, ...]:
+    """A method's values, in the order of `figure_names`."""
+    result, truth = comparison.results[method], comparison.truth
+    values = (
+        *comparison.errors(method).values(),
+        None if result.iterations is None else int(result.iterations),
+        result.seconds,
+        result.log_z,
+        result.log_z_stderr,
+        bool(result.converged),
+        None if truth is None else bool(truth.converged),
+        *noise_floor.values(),
+    )
+    for name in comparison.observables:
+        values += result.observables[name], result.observables_stderr[name]
+    return values
 
 
 def model_hash(model: IsingModel) -> str:

@@ -48,7 +48,7 @@ def sweep(
     methods : list of str, optional
         By default the preset's, or else "mf" and "bp".
     instances : int, optional
-        Draws at each point. By default the preset's; else 100 if the model or a method is random, and 1 if not.
+        Draws at each point. By default the preset's, or 100 if anything is random, or else 1.
     observables : list of str, optional
         As for `solve`. Rows gain the statistics of each, such as `energy_mean`, and `energy_stderr`.
     out : path, optional

@@ -152,7 +152,11 @@ def _reasons(records: Sequence[Record]) -> Iterator[str]:
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def describe(values: Floats) -> Floats:
-    """`STATISTICS` along the last axis, leaving out NaN. Sorting makes the sums independent of order."""
+    """`STATISTICS` along the last axis, leaving out NaN. Sorting makes the sums independent of order.
+
+    `np.nanquantile` loops over the cells in Python. With it, a summary of figure1 takes 11.5 ms and not 0.4,
+    and there are five a second.
+    """
     ordered = np.sort(values)  # NaN goes last
     present = ~np.isnan(ordered)
     count = present.sum(axis=-1)

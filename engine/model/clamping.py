@@ -1,8 +1,7 @@
 """Clamped spins and the offset, handled once: methods see a model with neither."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _DECISIVE = 400.0
 """A field that outweighs a spin's couplings by this much leaves the other state e^−800: 0 in a double."""
 
 
-@dataclass(frozen=True)
-class Reduction:
+class Reduction(NamedTuple):
     """A model's free spins, as a model of their own, and the way back."""
 
     whole: IsingModel

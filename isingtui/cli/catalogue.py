@@ -1,4 +1,4 @@
-"""`list`: families, methods, observables, presets, formats and their settings, all from their declarations."""
+"""`list`: families, methods, observables, presets, formats and their settings, from their declarations."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -99,9 +99,8 @@ def caveats(sweep: "Sweep") -> list[str]:
         if not reference.stochastic:
             lines.append(f"The reference is an approximation. Errors are differences from {reference.label}.")
         elif floor := max(row[FLOORS[leading]] or 0 for row in sweep.rows):
-            lines.append(
-                f"The reference is an estimate, with a noise floor of up to {brief(floor)} in {QUANTITIES[leading].symbol}."
-            )
+            size = f"{brief(floor)} in {QUANTITIES[leading].symbol}"
+            lines.append(f"The reference is an estimate, with a noise floor of up to {size}.")
         if any(reference.name in (name, *METHODS[name].candidates) for name in sweep.plan.methods):
             lines.append(f"Where {reference.label} is the reference, it is not compared with itself.")
     shares = [share for row in sweep.rows if (share := row["reference_converged_fraction"]) is not None]

@@ -2,18 +2,27 @@
 
 import math
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import engine
 from engine import IsingModel
-from engine.methods import METHODS
+from engine.methods import METHODS, OUTPUTS
 from engine.progress import Job
+from tests.stand_ins import add_method, log_z_alone
 from tests.truth import brute_force, model_of, random_model
 
-every_method = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize("method", [*METHODS, "log-z-alone"])
+SHARE = 0.3
+"""An approximation may keep this share of the error that comes of ignoring every coupling."""
 TIMINGS_ASIDE = ("log_z", "log_z_stderr", "means", "correlations", "converged", "iterations", "work")
+
+
+@pytest.fixture(autouse=True)
+def a_method_that_gives_only_log_z(monkeypatch):
+    add_method(monkeypatch, "log-z-alone", log_z_alone, kind="exact", provides=("log_z",))
 
 
 def run(model, method, **settings):
@@ -41,24 +50,69 @@ def is_approximation(method):
 def test_independent_spins(method, theta):
     result = run(IsingModel(np.zeros((len(theta),) * 2), theta), method)
     assert result.converged
-    assert result.log_z is not None or result.means is not None
     assert_right(result, np.log(2 * np.cosh(theta)).sum(), np.tanh(theta))
+
+
+def coupled_model(seed, method, offset=0.0):
+    """Couplings of both signs, which agree with the fields: their effects on log Z add up, in first order.
+
+    They are weak for an approximation, and else strong enough to show through any error bar.
+    """
+    rng = np.random.default_rng(seed)
+    theta = rng.choice([-1, 1], 7) * rng.uniform(0.5, 0.9, 7)
+    sizes = rng.uniform(0.5, 1.5, (7, 7)) * (rng.random((7, 7)) < 0.6)
+    strength = 0.02 if is_approximation(method) else 0.15
+    return IsingModel(np.triu(strength * sizes * np.sign(np.outer(theta, theta)), 1), theta, offset)
+
+
+def uncoupled(model):
+    return IsingModel(np.zeros((model.n, model.n)), model.fields, model.offset).clamped(dict(model.clamps))
+
+
+def assert_heeds_the_couplings(result, model, method):
+    """Each output that the row provides is given, and is much nearer the truth than with no couplings."""
+    truth, blind = brute_force(model), brute_force(uncoupled(model))
+    for name in OUTPUTS:
+        value = getattr(result, name)
+        assert (value is not None) == (name in METHODS[method].provides), name
+        if value is not None:
+            part = model.edges[1:] if name == "correlations" else ()
+            own, true, crude = (np.asarray(getattr(one, name))[part] for one in (result, truth, blind))
+            if name == "correlations" and is_approximation(method):
+                own = own / max(1, own @ true / (true @ true))  # TRW overstates χ by 1/ρ, however weak w is
+            assert np.linalg.norm(own - true) < SHARE * np.linalg.norm(crude - true), name
+    if not is_approximation(method):
+        assert_right(result, truth.log_z, truth.means)
+
+
+@pytest.mark.parametrize("kind", ["fixed point", "exact", "sampling"])
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_method_that_ignores_the_couplings_in_any_output_fails_the_contract(monkeypatch, kind, output):
+    def blind(model, settings, job):
+        right, wrong = (engine.solve(one, "exact", correlations=True) for one in (model, uncoupled(model)))
+        excuses = {"log_z_stderr": 1.0, "means_stderr": np.ones(model.n)} if kind == "sampling" else {}
+        return replace(right, **{output: getattr(wrong, output)}, **excuses)
+
+    add_method(monkeypatch, "blind", blind, kind=kind)
+    for seed in range(3):
+        with pytest.raises(AssertionError, match=output):
+            test_each_output_heeds_the_couplings("blind", seed)
 
 
 @every_method
 @pytest.mark.parametrize("seed", range(3))
-def test_weak_couplings_come_close_to_brute_force(method, seed):
-    model = random_model(seed, 7, density=0.6, strength=0.08, field=0.3)
-    truth, result = brute_force(model), run(model, method, correlations=True, edge_correlations=True)
+def test_each_output_heeds_the_couplings(method, seed):
+    model = coupled_model(seed, method)
+    result = run(model, method, correlations=True, edge_correlations=True)
     assert result.converged
-    assert_right(result, truth.log_z, truth.means, 0.12 if is_approximation(method) else 1e-9)
+    assert_heeds_the_couplings(result, model, method)
     if result.correlations is not None:
+        truth = brute_force(model)
         np.testing.assert_allclose(result.correlations, result.correlations.T, atol=1e-9)
-        np.testing.assert_allclose(result.correlations, truth.correlations, atol=0.15)
+        np.testing.assert_allclose(result.correlations, truth.correlations, atol=0.03)
         on_edges = np.where(model.couplings.toarray() != 0, result.correlations, 0)
         rounding = 1e-9 if result.means_stderr is None else 1e-6  # samplers count in single precision
         np.testing.assert_allclose(result.edge_correlations.toarray(), on_edges, atol=rounding)
-        assert np.corrcoef(result.edge_values, truth.correlations[model.edges[1:]])[0, 1] > 0.9
 
 
 @every_method
@@ -72,10 +126,9 @@ def test_correlations_are_off_by_default_and_change_nothing_else(method):
 
 @every_method
 def test_clamps_and_the_offset(method):
-    base = random_model(1, 7, strength=0.05, field=0.3)
-    model = IsingModel(base.couplings, base.fields, offset=-12.5).clamped({0: 1, 4: -1})
-    truth, result = brute_force(model), run(model, method, correlations=True)
-    assert_right(result, truth.log_z, truth.means, 0.05 if is_approximation(method) else 1e-9)
+    model = coupled_model(1, method, offset=-12.5).clamped({0: 1, 4: -1})
+    result = run(model, method, correlations=True)
+    assert_heeds_the_couplings(result, model, method)
     if result.means is not None:
         assert (result.means[0], result.means[4]) == (1, -1)
     if result.correlations is not None:
@@ -114,7 +167,7 @@ def test_the_row_the_forecast_and_the_result_agree(method):
     row, model = METHODS[method], random_model(0, 6, strength=0.1)
     assert 0 <= row.cost(model, row.settings()).seconds < 5
     result = row.run(model, row.settings(), Job())
-    assert result.method == ("exact" if method == "auto" else method)
+    assert result.method == (*row.candidates, method)[0]
     assert result.seconds > 0
     if result.residuals is not None:
         assert len(result.residuals) == result.iterations
@@ -187,7 +240,7 @@ def test_exact_refuses_sixty_dense_spins_and_auto_anneals():
     assert "estimate" in result.notes[-1]
 
 
-@every_method
+@pytest.mark.parametrize("method", METHODS)
 def test_cold_curie_weiss_in_a_field_is_right_or_marked(method):
     result = run(engine.generate("curie-weiss", n=100, beta=2, theta=0.05), method)
     if method == "glauber":

@@ -107,10 +107,14 @@ class LocalPool:
         """Use a process if it reproduces a known record. That loads its kernels too."""
         process.assign(Work(self._work.plan, self._work.read))
         outcome = process.run(Batch((self._work.task(known.point, known.instance),), 0.0))
-        if outcome and outcome.records[0]._replace(seconds=known.seconds) == known:
+        if outcome and self._untimed(outcome.records[0]) == self._untimed(known):
             self._idle.append(process)
         else:
             process.kill()
+
+    def _untimed(self, record: Record) -> Record:
+        named = zip(self._work.plan.figures, record.values, strict=True)
+        return record._replace(values=tuple(value for name, value in named if name != "seconds"))
 
     def close(self) -> None:
         self._stop.set()

@@ -7,6 +7,7 @@ more instances only add numbers.
 import math
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from engine.comparison import Comparison, Policy, execute, plan_comparison
@@ -15,7 +16,7 @@ from engine.comparison.measures import measurable, unmeasured
 from engine.comparison.plan import ALWAYS_CHEAP_SPINS
 from engine.errors import CancelledError, EngineError, SizeError
 from engine.experiments.plan import SweepPlan, at_instance
-from engine.experiments.records import FLOORS, Record, model_hash
+from engine.experiments.records import Record, figure_values, model_hash
 from engine.model import IsingModel
 from engine.progress import Cost, Job
 from engine.request import Request
@@ -53,6 +54,10 @@ class Work:
     """The file's model, where the source is not a family."""
     _requests: dict[int, Request] = field(default_factory=dict)
     _costs: dict[int, Cost] = field(default_factory=dict)
+
+    @cached_property
+    def _at_once(self) -> Policy:
+        return Policy(observables=self.plan.observables)
 
     def locate(self, task: int) -> tuple[int, int]:
         """A task's point and instance."""
@@ -117,10 +122,10 @@ class Work:
             raise
         except Exception as error:  # noqa: BLE001  (one bad instance must not end a sweep of hours)
             return self.failed(task, error, digest)
-        reason, shared, records = _why_unmeasured(comparison), _of_reference(comparison), []
+        reason, floor, records = _why_unmeasured(comparison), comparison.noise_floor(), []
         for method in request.methods:
             if method in comparison.results:
-                values = tuple(map(_of_method(comparison, method, shared).get, self.plan.figures))
+                values = figure_values(comparison, method, floor)
                 record = Record(
                     point, method, instance, digest, "answered", reason, comparison.reference, values
                 )
@@ -136,7 +141,9 @@ class Work:
         """A method that crashes does not take the others' answers with it."""
         # Small models cost the same in every instance, and forecasting each would take as long as solving it.
         known = self._costs.get(point) if model.n <= ALWAYS_CHEAP_SPINS else None
-        plan = plan_comparison(model, request, Policy(forecast=not known, observables=self.plan.observables))
+        plan = plan_comparison(
+            model, request, self._at_once if known else self._at_once._replace(forecast=True)
+        )
         cost = self._costs[point] = known or plan.cost
         if cost.bytes > max_bytes:
             raise _TooLargeError(cost.bytes)
@@ -165,29 +172,3 @@ def _why_unmeasured(comparison: Comparison) -> str | None:
         return None
     lacking = "only errors that have a noise floor are" if bearable else "no error is"
     return f"{OF_REFERENCE}, {comparison.reference}, did not converge, so {lacking} measured."
-
-
-def _of_reference(comparison: Comparison) -> dict[str, float | None]:
-    """The figures that all of an instance's records share."""
-    if (truth := comparison.truth) is None:
-        return {}
-    floors = {FLOORS[name]: floor for name, floor in comparison.noise_floor().items() if floor}
-    return {**floors, "reference_converged": bool(truth.converged)}
-
-
-def _of_method(
-    comparison: Comparison, method: str, shared: dict[str, float | None]
-) -> dict[str, float | None]:
-    result = comparison.results[method]
-    figures = {
-        **shared,
-        **comparison.errors(method),
-        "iterations": None if result.iterations is None else int(result.iterations),
-        "seconds": result.seconds,
-        "log_z": result.log_z,
-        "log_z_stderr": result.log_z_stderr,
-        "converged": bool(result.converged),
-    }
-    for name, value in result.observables.items():
-        figures[name], figures[f"{name}_stderr"] = value, result.observables_stderr[name]
-    return figures

@@ -4,8 +4,8 @@ It uses the rollback journal, since write-ahead logging needs shared memory, whi
 and the writer therefore take turns, so every operation here is short and has a connection of its own.
 Where the filesystem gives no locks, a run cannot be written, and is read for as long as nothing changes it.
 
-Each figure has a column of its name. One that a file lacks reads as NULL, and is added by the first write that
-has it. Format 2 is format 1 with observables in its plan, which an earlier release would resume without.
+Each figure has a column of its name. One that a file lacks reads as NULL, and is added by the next write.
+Format 2 is format 1 with observables in its plan, which an earlier release would resume without.
 """
 
 import sqlite3
@@ -31,13 +31,6 @@ _ROWS_AT_ONCE = 256
 _ROWS_SCANNED = 1 << 16
 
 _WHOLE = ("iterations", *FLAGS)
-_SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    "CREATE TABLE run (name TEXT PRIMARY KEY, value NOT NULL)",
-    "CREATE TABLE results (id INTEGER PRIMARY KEY, point INTEGER NOT NULL, method TEXT NOT NULL, "
-    "instance INTEGER NOT NULL, model_hash TEXT, status TEXT NOT NULL, reason TEXT, reference TEXT, "
-    "UNIQUE (point, method, instance))",
-)
 _FINITE = "BETWEEN 1e-308 AND 1e308"
 _AS_THEY_HOLD = {
     **{
@@ -115,9 +108,14 @@ class RunFile:
     def create(self, entries: Mapping[str, str | bytes], figures: Sequence[str], version: int) -> None:
         """Make the tables, with the first entries of `run`. All or nothing."""
         with self._storing(entries, "rwc") as database:
-            for statement in (*_SCHEMA, f"PRAGMA user_version = {version}"):
-                database.execute(statement)
-            _add_columns(database, figures)
+            database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {version}")
+            database.execute("CREATE TABLE run (name TEXT PRIMARY KEY, value NOT NULL)")
+            database.execute(
+                "CREATE TABLE results (id INTEGER PRIMARY KEY, point INTEGER NOT NULL, method TEXT NOT NULL, "
+                "instance INTEGER NOT NULL, model_hash TEXT, status TEXT NOT NULL, reason TEXT, "
+                f"reference TEXT, {', '.join(map(_declared, figures))}, UNIQUE (point, method, instance))"
+            )
 
     def store(self, entries: Mapping[str, str | bytes]) -> None:
         """Set entries of the table `run`. All or nothing."""
@@ -175,7 +173,7 @@ class RunFile:
             return int(database.execute("SELECT coalesce(max(id), 0) FROM results").fetchone()[0])
 
     def records(self, after: int, limit: int, figures: Sequence[str] = ()) -> list[Record]:
-        """The rows that follow a given id, in the order in which they were saved, with the figures that hold."""
+        """The rows that follow a given id, in the order saved, with their figures as they hold."""
         with self._connection() as database:
             query = f"{_select(database, (*LABELS, *figures))} WHERE id > ? ORDER BY id LIMIT ?"
             rows, first = database.execute(query, (after, limit)).fetchall(), len(LABELS)
@@ -211,6 +209,10 @@ class RunFile:
         return copy
 
 
+def _declared(figure: str) -> str:
+    return f"[{figure}] {'INTEGER' if figure in _WHOLE else 'REAL'}"
+
+
 def _columns(database: sqlite3.Connection) -> set[str]:
     return {column[0] for column in database.execute("SELECT * FROM results LIMIT 0").description}
 
@@ -226,7 +228,7 @@ def _add_columns(database: sqlite3.Connection, figures: Sequence[str]) -> tuple[
     present, names = _columns(database), (*LABELS, *figures)
     for name in figures:
         if name not in present:
-            database.execute(f"ALTER TABLE results ADD [{name}] {'INTEGER' if name in _WHOLE else 'REAL'}")
+            database.execute(f"ALTER TABLE results ADD {_declared(name)}")
     return f"([{'], ['.join(names)}])", f"({', '.join('?' * len(names))})"
 
 
