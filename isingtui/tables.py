@@ -35,10 +35,15 @@ def precise(value: float) -> str:
     return _tidy(f"{value:.6g}")
 
 
-def with_error(value: float | None, stderr: float | None) -> str | None:
-    """A number to six decimals, or to the second digit of its standard error where that comes sooner."""
+def with_error(value: float | None, stderr: float | None, sampled: bool) -> str | None:
+    """A number to six decimals, or to the second digit of its standard error where that comes sooner.
+
+    One that was `sampled`, and has no standard error, is marked as rough.
+    """
     if value is None:
         return None
+    if sampled and stderr is None:
+        return f"~{value:z.3f}"
     if not stderr or stderr < 5e-7:
         return f"{value:z.6f}"
     decimals = min(max(1 - math.floor(math.log10(stderr)), 0), 6)

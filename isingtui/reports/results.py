@@ -134,7 +134,10 @@ def observables_table(comparison: Comparison, methods: Sequence[str]) -> TextTab
     results = {method: comparison.results[method] for method in methods if method in comparison.results}
     columns = [Column("observable", names, str, left=True)]
     for method, result in results.items():
-        cells = [with_error(result.observables[name], result.observables_stderr[name]) for name in names]
+        sampled = METHODS[result.method].stochastic
+        cells = [
+            with_error(result.observables[name], result.observables_stderr[name], sampled) for name in names
+        ]
         columns.append(Column(METHODS[method].label + "?" * (not result.converged), cells, str))
     settled = all(result.converged for result in results.values())
     return TextTable("Observables" + ("" if settled else " (?: not converged)"), tuple(columns))
@@ -158,7 +161,7 @@ def reference_text(comparison: Comparison) -> str:
     if (truth := comparison.truth) is None:
         return ""
     row = METHODS[truth.method]
-    lacking = " or ".join(measure.subject for measure in TABULATED if measure.output not in row.provides)
+    lacking = " or ".join(dict.fromkeys(one.subject for one in TABULATED if one.output not in row.provides))
     if comparison.exact:
         return lacking and f"The reference, {row.label}, gives no {lacking}, so no error is measured there."
     if not measurable(truth):

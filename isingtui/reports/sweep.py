@@ -66,7 +66,8 @@ def observables_table(sweep: "Sweep") -> TextTable:
         return Column(name, [cell(row, name) for row in sweep.rows], str)
 
     def cell(row: dict[str, Any], name: str) -> str | None:
-        text = with_error(row[f"{name}_mean"], row[f"{name}_stderr"])
+        sampled = any(METHODS[one].stochastic for one in METHODS[row["method"]].candidates or [row["method"]])
+        text = with_error(row[f"{name}_mean"], row[f"{name}_stderr"], sampled)
         return text and text + "?" * (row["converged_fraction"] != 1 or left_out(row, name))
 
     columns = [*map(column, sweep.plan.observables)]

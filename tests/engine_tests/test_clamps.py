@@ -91,20 +91,20 @@ def test_tables_and_sample_files_speak_0_and_1():
     states = np.load("s.npy")
     assert np.array_equal(states, np.loadtxt("s.csv", delimiter=",", skiprows=1))
     assert [set(column) for column in states.T] == [{0}, {0, 1}, {0, 1}]
-    solve.run("solve", words, "exact", False, 1, Path("r.json"), False)
+    solve.run("solve", words, "exact", None, False, 1, Path("r.json"), False)
     model = json.loads(Path("r.json").read_text())["model"]
     assert (model["spins"], model["clamps"]) == ("01", {"sleep": 0})
 
 
 def test_means_and_correlations_are_those_of_0_and_1():
-    from engine.comparison import Comparison, execute, plan_comparison
+    from engine.comparison import Comparison, Policy, execute, plan_comparison
     from engine.progress import Job
     from isingtui.reports.spins import pairs_table, spins_table
 
     values = {"spins": "01", "clamp": "sleep:0", "edge_correlations": True}
     request = Request.parse(written("a.csv", MOOD + " / mood,x,0.5"), values, ["exact"])
     model, comparison = request.build(), Comparison()
-    list(execute(plan_comparison(model, request), Job(1), comparison))
+    list(execute(plan_comparison(model, request, Policy()), Job(1), comparison))
     z = 2 + e**-1 + e**-0.5
     mood, x = (e**-1 + e**-0.5) / z, (1 + e**-0.5) / z
     _, clamps, fields, means = spins_table(model, comparison, ["exact"]).columns

@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 import threading
@@ -102,6 +103,7 @@ def test_a_tally_has_true_moments_in_flat_memory():
         counted.add(
             [Record(0, "mf", k, "", "answered", None, None, x) for k, x in enumerate(figures, 5000 * number)]
         )
+    gc.collect()  # which empties the interpreter's list of spare tuples
     grown, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert grown < 8 * 2 * 5000  # less than one number for each record

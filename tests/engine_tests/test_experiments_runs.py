@@ -165,7 +165,7 @@ def test_a_second_writer_that_the_locks_missed_is_not_called_damage(out):
     engine.sweep("gaussian", out=out, **SMALL)
     file = stored.open_run(out)
     with pytest.raises(FileError, match="Another sweep has written"):
-        file.append(file.records(0, 2))
+        file.append(file.records(0, 2), ())
 
 
 def test_another_spelling_of_a_plan_is_the_same_plan(out):

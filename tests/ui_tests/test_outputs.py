@@ -38,6 +38,14 @@ def test_a_sweep_shows_plots_and_exports_observables(tmp_path):
     assert "--observables entropy" in refusal
 
 
+def test_an_estimate_has_an_error_bar_or_is_marked_as_rough():
+    shown = isingtui(
+        "solve", *PAIR[:3], "--methods", "annealed", "--observables", "energy,free_energy"
+    ).stdout
+    assert "~-0.2" in shown
+    assert "±" in next(line for line in shown.splitlines() if "free_energy" in line)
+
+
 def test_observables_of_an_unconverged_run_are_marked():
     words = ("gaussian", "n=6", "max_iterations=2", "--methods", "bp", "--observables", "energy")
     assert "Observables (?: not converged)" in isingtui("solve", *words).stdout
