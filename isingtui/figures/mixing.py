@@ -10,14 +10,14 @@ from isingtui.figures.data import PICTURE_SIDE, Axis, AxisLine, Picture, Plot, S
 from isingtui.figures.inks import COOL, GREEN, PLAIN, RED, VIOLET, WARM
 
 if TYPE_CHECKING:
-    from engine.survey import Mixing
+    from engine.survey import MixingPoint
 
 GAP_SIZES = (2, 4, 6, 10, 14, 20, 30, 40, 60, 80, 100, 125, 150, 175, 200)
 GAP_BETAS = ((0.5, COOL), (1.0, GREEN), (1.5, WARM))
 CURVE_POINTS = 2001
 
 
-def influence(point: "Mixing") -> Picture:
+def influence(point: "MixingPoint") -> Picture:
     if point.dobrushin is None:
         return Picture(
             "Influence",
@@ -30,7 +30,7 @@ def influence(point: "Mixing") -> Picture:
     return matrix_picture(title, "R", entries.shape[0], entries.row, entries.col, entries.data, mirror=False)
 
 
-def norms(point: "Mixing", scan: Sequence["Mixing"], crossing: float | None) -> Plot:
+def norms(point: "MixingPoint", scan: Sequence["MixingPoint"], crossing: float | None) -> Plot:
     exact = point.exact and all(one.exact for one in scan)
     series = (
         Series(
@@ -49,7 +49,7 @@ def norms(point: "Mixing", scan: Sequence["Mixing"], crossing: float | None) -> 
     return Plot("Dobrushin's condition", Axis("β", low=0), Axis("norm", low=0), series, tuple(rules))
 
 
-def gaps(point: "Mixing", scan: Sequence["Mixing"]) -> Plot:
+def gaps(point: "MixingPoint", scan: Sequence["MixingPoint"]) -> Plot:
     points = sorted([*scan, point], key=lambda one: one.beta)
     betas, true = floats(one.beta for one in points), floats(one.gap for one in points)
     series = [Series("Dobrushin's bound", betas, floats(one.gap_bound for one in points), COOL)]

@@ -12,16 +12,16 @@ from isingtui.reports.report import Report, command_line
 from isingtui.tables import Column, TextTable, precise
 
 if TYPE_CHECKING:
-    from engine.survey import Mixing
+    from engine.survey import MixingPoint
 
 _FACTS = ("beta", "norm", "exact", "satisfied", "violated", "gap_bound", "gap", "log_gap")
 
 
-def notes(point: "Mixing") -> list[str]:
+def notes(point: "MixingPoint") -> list[str]:
     return [*(point.dobrushin.notes if point.dobrushin else ()), *([point.refusal] if point.refusal else [])]
 
 
-def facts_table(point: "Mixing", crossing: float | None, pending: str = "") -> TextTable:
+def facts_table(point: "MixingPoint", crossing: float | None, pending: str = "") -> TextTable:
     """`pending` stands in for a true gap that is still to come."""
     verdict, ink = (
         ("met", GREEN) if point.satisfied else ("fails", RED) if point.violated else ("not proven", YELLOW)
@@ -43,7 +43,7 @@ def facts_table(point: "Mixing", crossing: float | None, pending: str = "") -> T
     return TextTable("Dobrushin's condition and the gap", (Column("", list(rows), str, left=True), values))
 
 
-def document(request: Request, point: "Mixing", crossing: float | None) -> dict[str, Any]:
+def document(request: Request, point: "MixingPoint", crossing: float | None) -> dict[str, Any]:
     model = {"source": request.source, "settings": request.model.values(), "n": point.n}
     return {
         "model": model_document(point.model, request) if point.model else model,
@@ -55,8 +55,8 @@ def document(request: Request, point: "Mixing", crossing: float | None) -> dict[
 
 def report(
     request: Request,
-    point: "Mixing",
-    scan: Sequence["Mixing"],
+    point: "MixingPoint",
+    scan: Sequence["MixingPoint"],
     crossing: float | None,
     figures: Sequence[Figure],
 ) -> Report:

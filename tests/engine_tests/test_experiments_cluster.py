@@ -63,7 +63,7 @@ def test_a_cluster_is_left_idle_refused_if_it_differs_and_missed_if_it_dies(tmp_
 
         for name, other in (
             ("experiments.execute.cluster.version", lambda name: "0"),
-            ("kernel_cache.SOURCE", "new"),
+            ("runtime.kernel_cache.SOURCE", "new"),
         ):
             with monkeypatch.context() as patch:
                 patch.setattr(f"engine.{name}", other)
