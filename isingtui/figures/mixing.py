@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.runtime.arrays import Floats, Spins
-from isingtui.figures.data import PICTURE_SIDE, Axis, Picture, Plot, Rule, Series, floats, matrix_picture
+from isingtui.figures.data import PICTURE_SIDE, Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, GREEN, PLAIN, RED, VIOLET, WARM
 
 if TYPE_CHECKING:
-    from engine.survey import Mixing
+    from engine.survey import MixingPoint
 
 GAP_SIZES = (2, 4, 6, 10, 14, 20, 30, 40, 60, 80, 100, 125, 150, 175, 200)
 GAP_BETAS = ((0.5, COOL), (1.0, GREEN), (1.5, WARM))
 CURVE_POINTS = 2001
 
 
-def influence(point: "Mixing") -> Picture:
+def influence(point: "MixingPoint") -> Picture:
     if point.dobrushin is None:
         return Picture(
             "Influence",
@@ -30,7 +30,7 @@ def influence(point: "Mixing") -> Picture:
     return matrix_picture(title, "R", entries.shape[0], entries.row, entries.col, entries.data, mirror=False)
 
 
-def norms(point: "Mixing", scan: Sequence["Mixing"], crossing: float | None) -> Plot:
+def norms(point: "MixingPoint", scan: Sequence["MixingPoint"], crossing: float | None) -> Plot:
     exact = point.exact and all(one.exact for one in scan)
     series = (
         Series(
@@ -41,13 +41,15 @@ def norms(point: "Mixing", scan: Sequence["Mixing"], crossing: float | None) -> 
         ),
         Series("here", floats([point.beta]), floats([point.norm]), PLAIN, "points"),
     )
-    rules = [Rule("y", 1.0)]
+    rules = [AxisLine("y", 1.0)]
     if crossing is not None:
-        rules.append(Rule("x", crossing, f"{'fails' if exact else 'unproven'} at β = {crossing:.4g}", RED))
+        rules.append(
+            AxisLine("x", crossing, f"{'fails' if exact else 'unproven'} at β = {crossing:.4g}", RED)
+        )
     return Plot("Dobrushin's condition", Axis("β", low=0), Axis("norm", low=0), series, tuple(rules))
 
 
-def gaps(point: "Mixing", scan: Sequence["Mixing"]) -> Plot:
+def gaps(point: "MixingPoint", scan: Sequence["MixingPoint"]) -> Plot:
     points = sorted([*scan, point], key=lambda one: one.beta)
     betas, true = floats(one.beta for one in points), floats(one.gap for one in points)
     series = [Series("Dobrushin's bound", betas, floats(one.gap_bound for one in points), COOL)]
@@ -74,7 +76,7 @@ def curie_weiss(n: int, beta: float, theta: float) -> tuple[Plot, Plot, Plot]:
         Series("limit", fine, closed.free_energy_limit(fine, beta, theta), VIOLET),
         Series(f"n = {n:,}", m[spread], free_energy[spread], WARM),
     )
-    peaks = tuple(Rule("x", peak, "maxima") for peak in closed.maxima(beta, theta))
+    peaks = tuple(AxisLine("x", peak, "maxima") for peak in closed.maxima(beta, theta))
     distribution = Series(f"n = {n:,}", m[shown], probabilities[shown], WARM)
     sizes = floats(GAP_SIZES)
     by_size = tuple(
@@ -95,7 +97,7 @@ def trace(means: Floats, sweeps: int, paused: bool) -> Plot:
         Axis("sweep", whole=True),
         Axis("mean spin", low=-1, high=1),
         (Series("", steps, means, GREEN),),
-        (Rule("y", 0.0),),
+        (AxisLine("y", 0.0),),
         blank="Press s to run the dynamics." if paused else "Nothing to show yet.",
     )
 

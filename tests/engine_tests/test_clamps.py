@@ -91,7 +91,7 @@ def test_tables_and_sample_files_speak_0_and_1():
     states = np.load("s.npy")
     assert np.array_equal(states, np.loadtxt("s.csv", delimiter=",", skiprows=1))
     assert [set(column) for column in states.T] == [{0}, {0, 1}, {0, 1}]
-    solve.run("solve", words, "exact", False, 1, Path("r.json"), False)
+    solve.run("solve", words, "exact", None, False, 1, Path("r.json"), False)
     model = json.loads(Path("r.json").read_text())["model"]
     assert (model["spins"], model["clamps"]) == ("01", {"sleep": 0})
 

@@ -31,14 +31,14 @@ SAMPLE_INSTANCES = 32
 @contextmanager
 def machine_pool(work: Work, count: int, job: Job) -> Iterator[Pool]:
     """A pool for `count` tasks, on the job's workers."""
-    crew = _Crew(work, count, job)
+    local = LocalPool(work, count, job)
     try:
-        yield Pool(crew.submit, lambda: job.workers, BATCH_SECONDS)
+        yield Pool(local.submit, lambda: job.workers, BATCH_SECONDS)
     finally:
-        crew.close()
+        local.close()
 
 
-class _Crew:
+class LocalPool:
     def __init__(self, work: Work, count: int, job: Job) -> None:
         self._work, self._left, self._stop = work, count, Event()
         self._job = job.part(cancel=self._stop)
@@ -107,10 +107,14 @@ class _Crew:
         """Use a process if it reproduces a known record. That loads its kernels too."""
         process.assign(Work(self._work.plan, self._work.read))
         outcome = process.run(Batch((self._work.task(known.point, known.instance),), 0.0))
-        if outcome and outcome.records[0]._replace(seconds=known.seconds) == known:
+        if outcome and self._untimed(outcome.records[0]) == self._untimed(known):
             self._idle.append(process)
         else:
             process.kill()
+
+    def _untimed(self, record: Record) -> Record:
+        named = zip(self._work.plan.figures, record.values, strict=True)
+        return record._replace(values=tuple(value for name, value in named if name != "seconds"))
 
     def close(self) -> None:
         self._stop.set()
