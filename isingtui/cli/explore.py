@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -16,9 +17,10 @@ from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.progress import WORKERS
 from engine.request import Request, require_source
-from isingtui.cli import arguments, commands
+from isingtui.cli import arguments
 from isingtui.explorer.jobs.runner import stop_all
 from isingtui.explorer.session import Session
+from isingtui.explorer.state import State
 
 if TYPE_CHECKING:
     from isingtui.explorer.app import IsingApp
@@ -36,17 +38,17 @@ The explorer needs a terminal (over SSH, use ssh -t). Without one, use:
   isingtui --help          list all commands"""
 
 
-def run(words: list[str], workers: int | None, scheduler: str | None) -> None:
+def run(words: list[str], workers: int | None, scheduler: str | None, commands: Iterable[str] = ()) -> None:
+    """`commands` are the names of which an unknown first word may be a misspelling."""
     source, values = arguments.split(words, arguments.DEFAULT_MODEL)
     if source.lower().endswith(".run"):
         open_run(Path(source), workers, scheduler)
     if source in PRESETS:
         raise SettingError(f"{source} is a sweep. Run isingtui sweep {source}, or press 2 in the explorer.")
     if source.lower() not in FAMILIES:
-        require_source(source, commands.names(), "a command, a family nor a file")
+        require_source(source, commands, "a command, a family nor a file")
     request = Request.parse(source, values, METHODS)
-    session = Session(request.source, workers, scheduler)
-    session.adopt(request.source, values)
+    session = Session(State(scheduler=scheduler).with_model(request.source, values), workers)
     if request.from_file:
         with suppress(AmbiguityError):  # the explorer will ask
             session.remember(request, request.read())
@@ -57,7 +59,7 @@ def open_run(path: Path, workers: int | None, scheduler: str | None) -> NoReturn
     from engine.experiments.runs import run_info
 
     run_info(path)
-    _explore(Session(workers=workers, scheduler=scheduler), path)
+    _explore(Session(State(scheduler=scheduler), workers), path)
 
 
 def _explore(session: Session, run: Path | None) -> NoReturn:
@@ -77,9 +79,9 @@ def _explore(session: Session, run: Path | None) -> NoReturn:
     stop_all(SAVE_SECONDS)
     if (sweep := app.explorer.sweep.sweep) and sweep.path and not sweep.complete:
         print(f"The sweep is saved. To carry on: isingtui open {shlex.quote(str(sweep.path))}", flush=True)
-    if app.explorer.errands.exporting:
+    if app.explorer.files.exporting:
         print("Finishing the export…", flush=True)
-    if failure := app.explorer.errands.finish_exports():
+    if failure := app.explorer.files.finish_exports():
         print(f"Error: {failure}", file=sys.stderr, flush=True)
     _leave(app, app.return_code or 0)
 
@@ -95,5 +97,5 @@ def _leave_on_hang_up(app: "IsingApp") -> None:
 def _leave(app: "IsingApp", status: int) -> NoReturn:
     """Save sweeps and exports, and skip the interpreter's shutdown, which would wait for a compiler."""
     stop_all(SAVE_SECONDS)
-    app.explorer.errands.finish_exports()
+    app.explorer.files.finish_exports()
     os._exit(status)

@@ -13,8 +13,7 @@ from textual.screen import Screen
 from textual.theme import Theme
 from textual.widgets import OptionList
 
-from isingtui.explorer import preferences
-from isingtui.explorer.keys import COMMANDS
+from isingtui.explorer import actions, preferences
 from isingtui.explorer.screen import Explorer
 from isingtui.explorer.session import Session
 from isingtui.explorer.widgets.typeahead import Typeahead
@@ -48,9 +47,9 @@ class IsingApp(App[None]):
         Binding("pagedown", "page_list('page_down')", priority=True),
     ]
 
-    def __init__(self, session: Session | None = None, run: Path | None = None) -> None:
+    def __init__(self, session: Session, run: Path | None = None) -> None:
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self._opening = (session or Session(), run)
+        self._opening = (session, run)
         self.typeahead = Typeahead(self, super().on_event)
         self.animation_level = "none"
         for theme in OWN_THEMES:
@@ -91,16 +90,10 @@ class IsingApp(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.explorer:
-            for index, view in enumerate(self.explorer.views):
-                yield SystemCommand(
-                    f"Go to {view.TITLE}", f"Key: {index + 1}", partial(self.explorer.action_view, index)
-                )
-            for command in COMMANDS:
-                if self.explorer.check_action(command.action, ()):
-                    run = partial(self.explorer.run_action, command.action)
-                    yield SystemCommand(
-                        command.description, f"Key: {command.key_display or command.key}", run
-                    )
+            for action in actions.in_view(self.explorer.view.TITLE):
+                if action.bound and self.explorer.check_action(action.run, ()):
+                    run = partial(self.explorer.run_action, action.run)
+                    yield SystemCommand(action.help, f"Key: {action.written}", run)
         for name, description in THEMES.items():
             yield SystemCommand(
                 f"Theme: {description}", "Remembered from now on", partial(self.choose_theme, name)

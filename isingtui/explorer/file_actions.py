@@ -1,34 +1,43 @@
 """The explorer's dealings with files, off the UI thread: opening a model or a run, and exporting."""
 
-import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+from textual.screen import Screen
 
 from engine.errors import AmbiguityError, EngineError
 from engine.experiments.plan import Plan
+from engine.formats.settings import Reading
 from engine.model import IsingModel
-from engine.progress import Job
 from engine.request import Request
 from engine.settings import parse_assignments
-from isingtui.explorer.dialogs.export import ExportDialog, Order
+from isingtui.explorer.dialogs.export import ExportChoice, ExportDialog
 from isingtui.explorer.dialogs.question import QuestionDialog
-from isingtui.explorer.jobs.runner import Runner
+from isingtui.explorer.jobs.runner import Runner, abandonable
+from isingtui.explorer.session import Session
 from isingtui.reports.export import Offer, export
-
-if TYPE_CHECKING:
-    from isingtui.explorer.screen import Explorer
 
 Then = Callable[[], object]
 """What is left to do on the UI thread."""
 
 
-class Errands:
-    def __init__(self, screen: "Explorer") -> None:
-        self._screen = screen
+class FileActions:
+    def __init__(
+        self,
+        screen: Screen[Any],
+        session: Session,
+        flash: Callable[[str | BaseException], None],
+        show_model: Callable[[], None],
+        show_run: Callable[[Plan, IsingModel | None, bool, Path, bool], None],
+    ) -> None:
+        self._screen, self._session = screen, session
+        self._flash, self._show_model, self._show_run = flash, show_model, show_run
+        self.reading = ""
+        """The name of the file that is being read, or asked about."""
         self.runner: Runner[Then] = Runner(screen.call_later, self._proceed, self._end)
         self._exports = ThreadPoolExecutor(1, thread_name_prefix="export")  # in turn, and never cancelled
         self.last_export: Future[None] | None = None
@@ -48,64 +57,73 @@ class Errands:
 
     def open_model(self, source: str, values: Mapping[str, object]) -> None:
         """Read a file, asking where it is ambiguous. If that fails, the model on screen stays."""
-        screen = self._screen
 
-        def read(_: Job) -> Then:
+        def read() -> Then:
             try:
                 request = Request.parse(source, values)
-                model = request.read()
+                return partial(adopt, request, request.read())
             except AmbiguityError as error:
                 return partial(self.ask, error, source, values)
-            screen.session.remember(request, model)
-            return partial(screen.show_model, source, values, f"Read {request.name}: {model.origin}")
 
-        self._start(f"Reading {source}", read)
+        def adopt(request: Request, model: IsingModel) -> None:
+            self._session.remember(request, model)
+            self._session.state = self._session.state.with_model(source, values, whole=False)
+            self._show_model()
+            self._flash(f"Read {request.name}: {model.origin}")
+
+        self._start(read, source)
 
     def ask(self, error: AmbiguityError, source: str, values: Mapping[str, object]) -> None:
         def answered(answer: str | None) -> None:
             if answer:
-                self.open_model(source, {**values, **parse_assignments(re.split(r" (?=\w+=)", answer))})
+                self.open_model(source, {**values, **_settings_in(answer)})
+            else:
+                self._announce("")
 
+        self._announce(source)
         dialog = QuestionDialog("How should this file be read?", error.question, error.choices)
         self._screen.app.push_screen(dialog, answered)
 
+    def stop_reading(self) -> None:
+        self.runner.forget()
+        name, self.reading = self.reading, ""
+        self._flash(f"Stopped reading {name}.")
+
     def pick_run(self) -> None:
-        def listing(_: Job) -> Then:
+        def listing() -> Then:
             from engine.experiments.runs import recent_runs
             from isingtui.explorer.dialogs.runs import RunsDialog
 
             runs, push = recent_runs(), self._screen.app.push_screen
             return lambda: push(RunsDialog(runs), lambda pick: self.open_run(*pick) if pick else None)
 
-        self._start("", listing)
+        self._start(listing, "the list of runs")
 
     def open_run(self, path: Path, resume: bool = False) -> None:
-        def read(_: Job) -> Then:
+        def read() -> Then:
             from engine.experiments.runs import run_info, stored_model
 
             plan, stored = run_info(path).plan, stored_model(path)
             changed = stored is not None and not _file_holds(plan, stored)
-            return partial(self._screen.show_run, plan, stored, changed, path, resume)
+            return partial(self._show_run, plan, stored, changed, path, resume)
 
-        self._start(f"Reading {path}", read)
+        self._start(read, path.name)
 
     def export(self, offers: list[Offer]) -> None:
-        screen = self._screen
+        def write(choice: ExportChoice) -> None:
+            export(choice.offer.report, choice.path, choice.offer.table)
 
-        def write(order: Order) -> None:
-            export(order.offer.report, order.path, order.offer.table)
+        def written(choice: ExportChoice, writing: Future[None]) -> None:
+            outcome = writing.exception() or f"Wrote {choice.path.absolute()}"
+            self._screen.call_later(self._flash, outcome)
 
-        def written(order: Order, writing: Future[None]) -> None:
-            outcome = writing.exception() or f"Wrote {order.path.absolute()}"
-            screen.call_later(screen.flash, outcome)
+        def chosen(choice: ExportChoice | None) -> None:
+            if choice:
+                self._flash(f"Writing {choice.path}…")
+                self.last_export = self._exports.submit(write, choice)
+                self.last_export.add_done_callback(partial(written, choice))
 
-        def ordered(order: Order | None) -> None:
-            if order:
-                screen.flash(f"Writing {order.path}…")
-                self.last_export = self._exports.submit(write, order)
-                self.last_export.add_done_callback(partial(written, order))
-
-        screen.app.push_screen(ExportDialog(offers), ordered)
+        self._screen.app.push_screen(ExportDialog(offers), chosen)
 
     @property
     def exporting(self) -> bool:
@@ -115,17 +133,28 @@ class Errands:
         """Wait for what is still being written, and return the last one's failure."""
         return self.last_export.exception() if self.last_export and self.exporting else None
 
-    def _start(self, doing: str, work: Callable[[Job], Then]) -> None:
-        self._screen.flash(doing and f"{doing}…")
-        self.runner.start(lambda job, publish: publish(work(job)), self._screen.session.workers)
+    def _start(self, work: Callable[[], Then], source: str) -> None:
+        self._announce(source)
+        self.runner.start(lambda job, publish: publish(abandonable(work, job)), self._session.workers)
+
+    def _announce(self, source: str) -> None:
+        self.reading = Path(source).name
+        self._flash("")
 
     def _proceed(self, then: Then) -> None:
-        self._screen.flash("")
+        self._announce("")
         then()
 
     def _end(self, failure: Exception | None) -> None:
         if failure:
-            self._screen.flash(failure)
+            self.reading = ""
+            self._flash(failure)
+
+
+def _settings_in(answer: str) -> dict[str, str]:
+    """An answer is either picks from choices, with spaces between, or one free text such as a path."""
+    first = Reading.declared()[answer.partition("=")[0]]
+    return parse_assignments(answer.split() if first.choices else [answer])
 
 
 def _file_holds(plan: Plan, model: IsingModel) -> bool:

@@ -1,10 +1,10 @@
 """What `?` says: each view's equations and what to look for, and the keys."""
 
-from collections.abc import Iterable
-
 from textual.content import Content
 
-VIEWS = {
+from isingtui.explorer import actions
+
+PAGES = {
     "Solve": """\
 [b]The model[/b]   p(x) ∝ exp(Σ w_ij x_i x_j + Σ θ_i x_i), with x_i = ±1
 [b]Wanted[/b]      log Z, the means m_i = ⟨x_i⟩, and χ_ij = ⟨x_i x_j⟩ − m_i m_j
@@ -48,18 +48,10 @@ Choose curie-weiss, and move β through 1. ‖R‖ passes 1, f_n and P(M) split 
 polynomial to exponentially small in n, and the live chain sticks on one side.""",
 }
 
-FORM_KEYS = (
-    ("↑ ↓  tab", "Move between settings, and between panels"),
-    ("← →", "Adjust the setting; with shift, by ten steps"),
-    ("space", "Type a value, tick a method, or act on a table's row"),
-    ("1 2 3 4", "Go to Solve, Sweep, Count or Mixing"),
-    ("ctrl+p", "Every command, by name, and the themes"),
-)
 
-
-def page(view: str, keys: Iterable[tuple[str, str]]) -> Content:
+def page(view: str) -> Content:
     lines = (
-        Content.assemble("\n", (key.ljust(10), "bold $text-primary"), does)
-        for key, does in (*FORM_KEYS, *keys)
+        Content.assemble("\n", (action.written.ljust(8), "bold $text-primary"), action.help)
+        for action in actions.in_view(view)
     )
-    return Content.from_markup(VIEWS[view] + "\n\n[b]Keys[/b]") + Content("").join(lines)
+    return Content.from_markup(PAGES[view] + "\n\n[b]Keys[/b]") + Content("").join(lines)

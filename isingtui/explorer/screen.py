@@ -1,23 +1,23 @@
 """The explorer's screen: the four views, the bars around them, and what each key does."""
 
 import time
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.screen import Screen
 
 from engine.errors import EngineError
 from engine.experiments.plan import Plan
 from engine.model import IsingModel
 from engine.progress import compiling
+from isingtui.explorer import actions
 from isingtui.explorer import help as help_pages
 from isingtui.explorer.dialogs.reading import TableDialog, TextDialog
-from isingtui.explorer.file_actions import Errands
-from isingtui.explorer.keys import COMMANDS, LAST_KEYS, SHARED_KEYS
+from isingtui.explorer.file_actions import FileActions
 from isingtui.explorer.session import Session
 from isingtui.explorer.views.count import CountView
 from isingtui.explorer.views.mixing import MixingView
@@ -36,10 +36,7 @@ PATIENCE_SECONDS = 0.4
 
 
 class Explorer(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *COMMANDS,
-        *(Binding(str(i + 1), f"view({i})") for i in range(4)),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding for action in actions.ACTIONS if action.bound]
     HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (56, "-narrow"), (100, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-low"), (18, "-short"), (34, "-tall")]  # noqa: RUF012
 
@@ -50,7 +47,7 @@ class Explorer(Screen[None]):
         self.count, self.mixing = CountView(session), MixingView(session)
         self.views: tuple[View[Any], ...] = (self.solve, self.sweep, self.count, self.mixing)
         self.view: View[Any] = self.sweep if run else self.solve
-        self.errands = Errands(self)
+        self.files = FileActions(self, session, self.flash, self._show_model, self._show_run)
         self.top_bar, self.hint_line, self.key_bar = TopBar(), HintLine(), KeyBar()
         self._flash: str | BaseException = ""
         self._browsing = False
@@ -72,7 +69,7 @@ class Explorer(Screen[None]):
     def _begin(self) -> None:
         """The first frame is out; only now do the slow imports start to compete with it."""
         if self._run:
-            self.errands.open_run(self._run)
+            self.files.open_run(self._run)
         else:
             self.view.enter()
 
@@ -100,17 +97,19 @@ class Explorer(Screen[None]):
     def show_bars(self) -> None:
         view, panel = self.view, self._panel
         summary = [] if view.state is None else view.summary(view.state)
-        self.top_bar.show([one.TITLE for one in self.views], self.views.index(view), summary)
+        self.top_bar.show(actions.VIEWS, self.views.index(view), summary)
         self.hint_line.show(*self._hint(panel))
-        keys = list(panel.keys) if panel else []
+        keys = panel.keys if panel else ()
         if self._typing:
             self.key_bar.show(keys, ())
         else:
-            if view.can_run:
-                keys.insert(0, ("enter", "run", "screen.run"))
-            if view.deck.paged:
-                keys.append(("p", "next plot", "screen.turn(1)"))
-            self.key_bar.show([*keys, *view.KEYS, *SHARED_KEYS], LAST_KEYS)
+            facts = {
+                view.TITLE: True,
+                actions.WAITING: view.can_run,
+                actions.PLOT: isinstance(panel, PlotPanel),
+                actions.PAGED: view.deck.paged,
+            }
+            self.key_bar.show(*actions.bottom_line([fact for fact, holds in facts.items() if holds], keys))
         (self._clock.resume if view.runner.busy else self._clock.pause)()
 
     @property
@@ -125,6 +124,8 @@ class Explorer(Screen[None]):
     def _hint(self, panel: Panel | None) -> tuple[str, str]:
         """The most urgent thing to say, and its tone."""
         view = self.view
+        if self.files.reading:
+            return f"Reading {self.files.reading} · Esc stops", "notice"
         complaint = panel.complaint if isinstance(panel, Form) else ""
         if trouble := complaint or self._flash or view.error:
             if trouble is self._flash and isinstance(trouble, str):
@@ -148,8 +149,7 @@ class Explorer(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "run":
             return self.view.can_run and not self._typing
-        only_in = {"worst": self.sweep, "pause": self.mixing}
-        return only_in.get(action, self.view) is self.view
+        return all(self.view.TITLE in row.views for row in actions.ACTIONS if row.run == action)
 
     def action_view(self, index: int) -> None:
         self._switch(self.views[index])
@@ -162,14 +162,12 @@ class Explorer(Screen[None]):
             self.view.display, view.display, self.view = False, True, view
             self.set_focus(view.last_focus, scroll_visible=False)
 
-    def show_model(self, source: str, values: Mapping[str, object], origin: str) -> None:
-        self.session.adopt(source, values, whole=False)
+    def _show_model(self) -> None:
         for view in self.views:
             view.invalidate()
         self.view.sync()
-        self.flash(origin)
 
-    def show_run(
+    def _show_run(
         self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         self._switch(self.sweep)
@@ -177,22 +175,23 @@ class Explorer(Screen[None]):
 
     def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
         request = event.request
-        self.session.adopt(request.source, request.assignments())
+        state = self.session.state.with_model(request.source, request.assignments())
         methods = [*request.references[:1], *request.methods]
-        self.session.state = self.session.state.with_methods(self.solve.COMMAND, methods)
+        self.session.state = state.with_methods(self.solve.COMMAND, methods)
         self.action_view(self.views.index(self.solve))
 
     def on_view_ambiguous(self, event: View.Ambiguous) -> None:
-        self.errands.ask(event.error, self.session.source, self.session.state.values())
+        self.files.ask(event.error, self.session.state.source, self.session.state.values())
 
     def action_run(self) -> None:
-        self.view.restart(patient=True)
+        self.view.restart(run_slow=True)
 
     def action_stop(self) -> None:
-        if self.view.deck.zoomed and not self.view.runner.busy:
+        if self.files.reading:
+            self.files.stop_reading()
+        elif self.view.deck.zoomed and not self.view.runner.busy:
             self.view.set_zoom(False)
         else:
-            self.errands.runner.forget()
             self.view.stop()
 
     def action_turn(self, steps: int) -> None:
@@ -202,8 +201,9 @@ class Explorer(Screen[None]):
         self.view.set_zoom(not self.view.deck.zoomed)
 
     def action_rescale(self) -> None:
-        if isinstance(pane := self.view.deck.current, PlotPanel):
-            pane.rescale()
+        state, plot = self.session.state, (self.view.TITLE, self.view.deck.current.name or "")
+        self.session.state = replace(state, rescaled=state.rescaled ^ {plot})
+        self.view.redraw()
 
     def action_tabulate(self) -> None:
         pane = self.view.deck.current
@@ -212,14 +212,14 @@ class Explorer(Screen[None]):
     def action_export(self) -> None:
         if report := self._report():
             pane = self.view.deck.current
-            self.errands.export(
+            self.files.export(
                 offers(report, self.view.TITLE.lower(), pane.figure if isinstance(pane, PlotPanel) else None)
             )
 
     def action_copy_command(self) -> None:
         if report := self._report():
             self.app.copy_to_clipboard(report.command)
-            run = self.session.copies.get(self.session.source)
+            run = self.session.copies.get(self.session.state.source)
             caveat = f" (this view uses the model in {run}, which the file no longer holds)" if run else ""
             self.flash(f"Copied: {report.command}{caveat}")
 
@@ -230,15 +230,15 @@ class Explorer(Screen[None]):
         return report
 
     def action_new_instance(self, steps: int) -> None:
-        name = "seed" if self.view is self.sweep else "instance"
-        self.session.set(name, max(int(self.session.state.value(name) or 0) + steps, 0))
+        state, name = self.session.state, "seed" if self.view is self.sweep else "instance"
+        self.session.state = state.with_value(name, max(int(state.value(name) or 0) + steps, 0))
         self.view.sync()
 
     def action_open(self) -> None:
-        self.errands.pick_file()
+        self.files.pick_file()
 
     def action_runs(self) -> None:
-        self.errands.pick_run()
+        self.files.pick_run()
 
     def action_spins(self) -> None:
         self.action_view(self.views.index(self.solve))
@@ -253,9 +253,4 @@ class Explorer(Screen[None]):
         self.mixing.toggle_pause()
 
     def action_help(self) -> None:
-        keys = (
-            (c.key_display or c.key, c.description)
-            for c in COMMANDS
-            if c.action == "run" or self.check_action(c.action, ())
-        )
-        self.app.push_screen(TextDialog(self.view.TITLE, help_pages.page(self.view.TITLE, keys)))
+        self.app.push_screen(TextDialog(self.view.TITLE, help_pages.page(self.view.TITLE)))

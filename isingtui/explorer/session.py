@@ -1,42 +1,36 @@
 """What the explorer's views share: the present state, and the models that have been read from files."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from threading import Lock
 
 from engine.families import FAMILIES
+from engine.formats import FORMATS, Format
 from engine.model import IsingModel
+from engine.progress import Job
 from engine.request import Request
-from engine.settings import Settings, Value, spell
+from engine.settings import Settings
+from isingtui.explorer.jobs.runner import abandonable
 from isingtui.explorer.state import State
 
 
 class Session:
-    def __init__(
-        self, source: str = "gaussian", workers: int | None = None, scheduler: str | None = None
-    ) -> None:
-        self.state = State(source, scheduler=scheduler)
-        self.workers = workers
+    def __init__(self, state: State, workers: int | None = None) -> None:
+        self.state, self.workers = state, workers
         self.copies: dict[str, str] = {}
         """For a file that has changed or gone, the run whose copy of its model is in use."""
         self._read: dict[str, tuple[Settings, IsingModel]] = {}
-
-    @property
-    def source(self) -> str:
-        return self.state.source
+        self._turns: dict[str, Lock] = defaultdict(Lock)
 
     @property
     def sources(self) -> tuple[str, ...]:
         """The families, and the files that have been opened."""
-        return tuple(dict.fromkeys([*FAMILIES, *self._read, self.source]))
+        return tuple(dict.fromkeys([*FAMILIES, *self._read, self.state.source]))
 
-    def text(self, name: str, default: Value) -> str:
-        """A setting as it would be typed."""
-        return spell(self.state.value(name, default))
-
-    def set(self, name: str, given: object) -> None:
-        self.state = self.state.with_value(name, given)
-
-    def adopt(self, source: str, values: Mapping[str, object], whole: bool = True) -> None:
-        self.state = self.state.with_model(source, values, whole)
+    @property
+    def format(self) -> Format | None:
+        """The format in which the present file was last read. A model's origin starts with its title."""
+        _, model = self._read.get(self.state.source, (None, None))
+        return next((row for row in FORMATS.values() if model and model.origin.startswith(row.title)), None)
 
     def title(self, request: Request) -> str:
         run = self.copies.get(request.source)
@@ -45,13 +39,25 @@ class Session:
     def remember(self, request: Request, read: IsingModel, copy_in: str = "") -> None:
         """Keep what a file held, so that a change of β or of a clamp does not read it again."""
         self.copies[request.source] = copy_in
-        self._read[request.source] = (request.model.replace(beta=1.0), read)
+        self._read[request.source] = (_reading(request), read)
 
-    def read(self, request: Request) -> IsingModel | None:
+    def read(self, request: Request, job: Job | None = None) -> IsingModel | None:
         """The model in the request's file, or None for a family. Call it off the UI thread."""
-        if not request.from_file:
-            return None
-        reading, _ = self._read.get(request.source, (None, None))
-        if reading != request.model.replace(beta=1.0):
-            self.remember(request, request.read())
-        return self._read[request.source][1]
+        job = job or Job()
+
+        def read_in_turn() -> IsingModel:
+            with self._turns[request.source]:  # a reading that was abandoned may be the one that is wanted
+                job.check()
+                self.remember(request, model := self._held(request) or request.read())
+            return model
+
+        return (self._held(request) or abandonable(read_in_turn, job)) if request.from_file else None
+
+    def _held(self, request: Request) -> IsingModel | None:
+        reading, model = self._read.get(request.source, (None, None))
+        return model if reading == _reading(request) else None
+
+
+def _reading(request: Request) -> Settings:
+    """The settings that bear on how the file is read."""
+    return request.model.replace(beta=1.0)

@@ -1,23 +1,28 @@
 """All that the user has chosen in the explorer, as checked values.
 
 Text is checked once, on its way in. What is rejected raises `SettingError`, and never enters a state.
+Where the user is looking is no part of it: the view, the plot, the zoom and the cursors.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from engine.errors import SettingError
 from engine.experiments.axes import Axis
 from engine.experiments.plan import Plan
 from engine.experiments.presets import DEFAULT_METHODS
-from engine.methods import METHODS, own_values
+from engine.methods import METHODS, method_named, own_values
+from engine.model.clamp_text import parse_clamps
 from engine.request import REFERENCES, Request, Shared, model_settings, usable_settings
 from engine.settings import Setting, Value
+from isingtui.reports.comparison import COUNT_METHODS, SOLVE_METHODS
 
 if TYPE_CHECKING:
     from isingtui.figures.sweep import Statistic
 
 USUAL_AXIS = Axis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
+USUAL_METHODS = {"solve": SOLVE_METHODS, "sweep": DEFAULT_METHODS, "count": COUNT_METHODS}
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,16 @@ class State:
     """Each source keeps its own values, since each has its own defaults. A clamp stays as it was typed, since
     its meaning depends on the model."""
     solvers: Mapping[str, Value] = field(default_factory=dict)
-    methods: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The methods ticked in each view, by the name of its command, once they have been changed."""
+    methods: Mapping[str, tuple[str, ...]] = field(default_factory=USUAL_METHODS.copy)
+    """The methods ticked in each view, by the name of its command."""
     axes: tuple[Axis, ...] = (USUAL_AXIS,)
     instances: int | None = None
     statistic: "Statistic" = "auto"
     scheduler: str | None = None
+    rescaled: frozenset[tuple[str, str]] = frozenset()
+    """The plots that have been switched between log and linear, each by its view and its name."""
+    paused: bool = False
+    """Whether the live chain stands still."""
 
     @property
     def model_settings(self) -> dict[str, Setting]:
@@ -51,6 +60,8 @@ class State:
 
     def with_value(self, name: str, given: object) -> "State":
         value = self.setting(name).check(given)
+        if name == "clamp":
+            parse_clamps(str(value))
         if name in self.model_settings:
             own = {**self.models.get(self.source, {}), name: value}
             return replace(self, models={**self.models, self.source: own})
@@ -68,7 +79,9 @@ class State:
         return state
 
     def with_methods(self, command: str, methods: Iterable[str]) -> "State":
-        return replace(self, methods={**self.methods, command: tuple(dict.fromkeys(methods))})
+        if not (names := tuple(dict.fromkeys(method_named(name).name for name in methods))):
+            raise SettingError("Keep at least one method.")
+        return replace(self, methods={**self.methods, command: names})
 
     def with_plan(self, plan: Plan) -> "State":
         state = self.with_model(plan.source, plan.fixed).with_methods("sweep", plan.methods)
@@ -88,7 +101,7 @@ class State:
 
     @property
     def swept_methods(self) -> tuple[str, ...]:
-        return self.methods.get("sweep", DEFAULT_METHODS)
+        return self.methods["sweep"]
 
     @property
     def usable_axes(self) -> tuple[Axis, ...]:

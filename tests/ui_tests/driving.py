@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from isingtui.explorer.app import IsingApp
 from isingtui.explorer.jobs.runner import stop_all
 from isingtui.explorer.session import Session
+from isingtui.explorer.state import State
 
 
 class Driver:
@@ -30,12 +31,12 @@ class Driver:
         await self.pilot.pause()
 
     async def settle(self):
-        errands = self.explorer.errands
+        files = self.explorer.files
         for _ in range(2):  # what one piece of work delivers may start another
             await self.app.typeahead.keys.join()
             await self.pilot.pause()
             await self.until(
-                lambda: self.explorer.view.settled and not errands.runner.busy and not errands.exporting
+                lambda: self.explorer.view.settled and not files.runner.busy and not files.exporting
             )
 
     async def press(self, *keys):
@@ -58,8 +59,7 @@ class Driver:
 
 @asynccontextmanager
 async def exploring(source="gaussian", size=(160, 48), run=None, settle=True, **values):
-    session = Session(source)
-    session.adopt(source, values)
+    session = Session(State().with_model(source, values))
     try:
         async with IsingApp(session, run).run_test(size=size) as pilot:
             driver = Driver(pilot)

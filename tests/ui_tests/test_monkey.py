@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from engine import EngineError, IsingModel
-from isingtui.explorer.file_actions import Errands
+from isingtui.explorer.file_actions import FileActions
 from isingtui.explorer.jobs.runner import stop_all
 from tests.ui_tests.driving import exploring
 
@@ -51,14 +51,14 @@ def _confined(tmp_path, monkeypatch):
     def no_cluster(*_):
         raise EngineError("There is no cluster in this test.")
 
-    def open_nearby(errands, path, really=Errands.open):
+    def open_nearby(files, path, really=FileActions.open):
         if path.is_relative_to(tmp_path):
-            really(errands, path)
+            really(files, path)
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "net.csv").write_text("a,b,0.5\nb,c,-1\n")
     monkeypatch.setattr("engine.experiments.execute.cluster.cluster_pool", no_cluster)
-    monkeypatch.setattr("isingtui.explorer.file_actions.Errands.open", open_nearby)
+    monkeypatch.setattr("isingtui.explorer.file_actions.FileActions.open", open_nearby)
 
 
 def models_alive():
@@ -92,7 +92,7 @@ async def test_nothing_crashes_goes_stale_or_piles_up(view, monkeypatch):
             assert threading.active_count() < threads + 60
         while explorer.app.screen is not screen:
             await explorer.app.pop_screen()
-        screen.session.adopt("chain", {"n": 5, "beta": 0.25})
+        screen.session.state = screen.session.state.with_model("chain", {"n": 5, "beta": 0.25})
         screen.action_view(0)
         await explorer.settle()
         assert explorer.state.request == screen.session.state.request(screen.solve.methods)

@@ -144,7 +144,7 @@ async def test_a_runs_copy_of_a_changed_file_is_named_and_never_mixed_with_it(tm
         await explorer.press("1")
         assert "pair.csv as in pair.run" in explorer.text
         await explorer.press("2")
-        explorer.explorer.errands.open_model(str(model), {})
+        explorer.explorer.files.open_model(str(model), {})
         await explorer.settle()
         assert explorer.state.sweep.path is None
         assert explorer.state.sweep.rows[1]["log_z_mean"] == pytest.approx(math.log(4 * math.cosh(2)))
@@ -165,3 +165,30 @@ def test_every_setting_on_offer_can_become_an_axis(source):
     picker = next(field for field in plan_fields(state) if field.name == "x axis")
     for name in picker.setting.choices:
         assert picker.edit(state, name).plan().axes[0].name == name
+
+
+@pytest.mark.parametrize(("view", "keys"), [("1", ["down"] * 7 + ["space", "n"]), ("4", ["s", "right"])])
+async def test_putting_back_a_state_puts_back_all_that_was_chosen(view, keys):
+    def chosen():
+        forms = [[field.text for field in form._fields] for form in shown.forms]
+        return forms, shown.state.request, shown.deck.current.figure.y.log, screen.mixing.live.busy
+
+    async with exploring("lattice", side=3, bonds="gaussian") as explorer:
+        await explorer.press(view, "p")
+        screen, shown = explorer.explorer, explorer.explorer.view
+        state, before = screen.session.state, chosen()
+        await explorer.press("l", *keys)
+        assert all(now != then for now, then in zip(chosen()[:3], before, strict=False))
+        screen.session.state = state
+        shown.enter()
+        await explorer.settle()
+        assert chosen() == before
+
+
+def test_what_is_rejected_never_enters_a_state():
+    with pytest.raises(engine.SettingError, match="must list spins"):
+        State().with_value("clamp", "3")
+    with pytest.raises(engine.SettingError, match="at least one"):
+        State().with_methods("solve", [])
+    with pytest.raises(engine.SettingError, match="guess"):
+        State().with_methods("solve", ["guess"])

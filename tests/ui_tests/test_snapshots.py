@@ -25,7 +25,7 @@ def _every_method_takes_the_same_time(monkeypatch):
 async def test_view(view, size, snapshot):
     async with exploring("lattice", size, **MODEL) as explorer:
         screen = explorer.explorer
-        screen.mixing.paused = True
+        screen.mixing.toggle_pause()
         fields = {field.name: field for field in screen.sweep.fields("Sweep")}
         screen.sweep.apply(fields["instances"], "5")
         screen.sweep.apply(fields["beta values"], "0.1:0.8:8")

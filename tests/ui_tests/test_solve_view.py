@@ -5,9 +5,8 @@ import shlex
 import pytest
 
 import engine
+from isingtui.explorer.actions import ACTIONS
 from isingtui.explorer.app import IsingApp
-from isingtui.explorer.dialogs.question import QuestionDialog
-from isingtui.explorer.keys import COMMANDS
 from tests.stand_ins import counted
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
@@ -117,27 +116,6 @@ async def test_one_plot_at_a_time_on_a_small_screen_with_zoom_log_and_table():
         assert "Solvers" in explorer.text
 
 
-async def test_an_ambiguous_file_is_asked_about(tmp_path):
-    (path := tmp_path / "triangle.txt").write_text("3 3\n1 2 1\n2 3 1\n1 3 1\n")
-    async with exploring(n=4) as explorer:
-        await explorer.press("o")
-        await explorer.press(*str(path), "enter")
-        await explorer.until(lambda: isinstance(explorer.app.screen, QuestionDialog))
-        answers = list(explorer.app.screen._choices)
-        await explorer.press(*["down"] * answers.index("convention=maxcut"), "enter")
-        assert explorer.state.comparison.truth.log_z == pytest.approx(2.7978461, abs=1e-6)
-        assert "Read triangle.txt" in explorer.text
-
-
-async def test_a_bad_file_leaves_the_model_on_screen(tmp_path):
-    (path := tmp_path / "empty.csv").write_text("")
-    async with exploring(n=4) as explorer:
-        explorer.explorer.errands.open(path)
-        await explorer.settle()
-        assert "empty" in explorer.explorer.hint_line.text
-        assert explorer.explorer.session.source == "gaussian"
-
-
 async def test_labels_stay_text_on_screen_and_in_exports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "[b]net.csv").write_text("source,target,weight\n[red]a,=b,0.5\n")
@@ -168,12 +146,12 @@ async def test_every_view_exports_and_asks_before_replacing(view, tmp_path, monk
 async def test_every_action_is_in_the_palette_and_the_theme_is_remembered():
     async with exploring(n=4) as explorer:
         offered = {command.title: command for command in explorer.app.get_system_commands(explorer.explorer)}
-        missing = {command.action for command in COMMANDS if command.description not in offered}
+        missing = {action.run for action in ACTIONS if action.bound and action.help not in offered}
         assert missing == {"run", "worst", "pause"}  # nothing waits, and the others belong to other views
         offered["Theme: light"].callback()
         await explorer.press("question_mark")
         assert "What to look for" in explorer.text
-    assert IsingApp().theme == "light"
+    assert IsingApp(explorer.explorer.session).theme == "light"
 
 
 async def test_lists_page_and_survive_having_no_room():

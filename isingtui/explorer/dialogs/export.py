@@ -13,12 +13,12 @@ from isingtui.explorer.dialogs.popup import Popup, plain
 from isingtui.reports.export import Offer, require_target
 
 
-class Order(NamedTuple):
+class ExportChoice(NamedTuple):
     offer: Offer
     path: Path
 
 
-class ExportDialog(Popup[Order]):
+class ExportDialog(Popup[ExportChoice]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "step(-1)"), Binding("down", "step(1)")]
 
     def __init__(self, offers: Sequence[Offer]) -> None:
@@ -63,7 +63,7 @@ class ExportDialog(Popup[Order]):
             self._confirmed = path
             self._advise(f"{path} exists. Press Enter again to replace it.", wrong=True)
         else:
-            self.action_answer(Order(self.offer, path))
+            self.action_answer(ExportChoice(self.offer, path))
 
     def _advise(self, text: str, wrong: bool = False) -> None:
         self._advice.update(plain(text))

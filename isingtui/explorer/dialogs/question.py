@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.content import Content
 from textual.widgets import OptionList, Static
 
 from isingtui.explorer.dialogs.popup import Popup, plain
@@ -19,7 +18,7 @@ class QuestionDialog(Popup[str]):
     def compose(self) -> ComposeResult:
         width = max(map(len, self._choices)) + 2
         options = (
-            Content.assemble((answer.ljust(width), "bold"), plain(meaning))
+            plain(answer.ljust(width)).stylize("bold") + plain(meaning)
             for answer, meaning in self._choices.items()
         )
         question = Static(plain(self._question), classes="question")

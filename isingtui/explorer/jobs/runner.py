@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
@@ -10,17 +11,19 @@ from weakref import WeakSet
 from engine.errors import CancelledError
 from engine.progress import Job
 
-State = TypeVar("State")
-Work = Callable[[Job, Callable[[State], None]], object]
+Snapshot = TypeVar("Snapshot")
+Answer = TypeVar("Answer")
+Work = Callable[[Job, Callable[[Snapshot], None]], object]
 """Takes its job, and a function with which to publish what it has so far."""
 
 WAIT_SECONDS = 4.0
 """Work that is forecast to take longer waits for Enter."""
+CHECK_SECONDS = 0.02
 
 _RUNNERS: "WeakSet[Runner[Any]]" = WeakSet()
 
 
-class Runner(Generic[State]):
+class Runner(Generic[Snapshot]):
     """`post` hands a call to the UI thread. `on_state` and `on_end` run there, for the newest work alone.
 
     The thread is a daemon and not a Textual worker, since a quit must not wait for a kernel to compile.
@@ -29,7 +32,7 @@ class Runner(Generic[State]):
     def __init__(
         self,
         post: Callable[[Callable[[], None]], object],
-        on_state: Callable[[State], None],
+        on_state: Callable[[Snapshot], None],
         on_end: Callable[[Exception | None], None],
         saves: bool = False,
     ) -> None:
@@ -40,12 +43,12 @@ class Runner(Generic[State]):
         self.started = 0.0
         self._lock = threading.Lock()
         self._stop = threading.Event()
-        self._queued: tuple[Work[State], Job, threading.Event] | None = None
-        self._unread: list[State] = []
+        self._queued: tuple[Work[Snapshot], Job, threading.Event] | None = None
+        self._unread: list[Snapshot] = []
         self._thread: threading.Thread | None = None
         _RUNNERS.add(self)
 
-    def start(self, work: Work[State], workers: int | None) -> None:
+    def start(self, work: Work[Snapshot], workers: int | None) -> None:
         """Cancel what is running, and run `work` once that has stopped."""
         self.forget()
         self.busy, self.started = True, time.monotonic()
@@ -82,7 +85,7 @@ class Runner(Generic[State]):
                 failure = error
             self._post(partial(self._finish, stop, failure))
 
-    def _publish(self, stop: threading.Event, state: State) -> None:
+    def _publish(self, stop: threading.Event, state: Snapshot) -> None:
         """A state that the UI has not yet read is replaced, not queued."""
         with self._lock:
             if stop is not self._stop:
@@ -101,6 +104,22 @@ class Runner(Generic[State]):
         if stop is self._stop:
             self.busy = False
             self._on_end(failure)
+
+
+def abandonable(work: Callable[[], Answer], job: Job) -> Answer:
+    """Run work that cannot be stopped, such as reading a file. If the job is cancelled, it is left behind."""
+    outcome: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:  # noqa: BLE001  (raised again below)
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="isingtui", daemon=True).start()
+    while wait([outcome], CHECK_SECONDS).not_done:
+        job.check()
+    return outcome.result()
 
 
 def stop_all(patience: float) -> None:

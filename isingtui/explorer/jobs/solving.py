@@ -28,7 +28,7 @@ QUICK_SECONDS = 0.02
 HOLD_SECONDS = 0.06
 DRAW_FIRST_SECONDS = 0.045
 """The UI has the interpreter to itself for this long, to draw the quick results before slow work starts."""
-PATIENT = Policy(forecast=True, bracket=True, quick_seconds=QUICK_SECONDS)
+POLICY = Policy(forecast=True, bracket=True, quick_seconds=QUICK_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,12 @@ class Solver:
             if time.monotonic() >= self._hold_until:
                 self._publish(self.state)
 
-    def run(self, patient: bool, earlier: Comparison, extras: Callable[["Solver"], None]) -> None:
+    def run(self, run_slow: bool, earlier: Comparison, extras: Callable[["Solver"], None]) -> None:
         """Run the methods that did not answer `earlier`, and `extras` on a thread beside the slow ones.
 
-        Only if `patient` do the slowest run.
+        Only if `run_slow` do the slowest run.
         """
-        policy = PATIENT if patient else PATIENT._replace(max_seconds=WAIT_SECONDS)
+        policy = POLICY if run_slow else POLICY._replace(max_seconds=WAIT_SECONDS)
         plan = plan_comparison(self.state.model, self.state.request, policy, earlier.refused)
         self.job.check()
         quick = {name for name, task in plan.tasks.items() if plan.in_turn(task)}

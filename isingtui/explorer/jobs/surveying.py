@@ -42,7 +42,7 @@ def survey(
     request: Request,
     read: IsingModel | None,
     before: Surveying | None,
-    patient: bool,
+    run_slow: bool,
     job: Job,
     publish: Callable[[Surveying], None],
 ) -> None:
@@ -72,7 +72,7 @@ def survey(
         "the norm across β": 0 if state.scan else 1.5 * SCAN_POINTS * surveyor.condition_seconds(point),
         "the gap across β": len(gapless) * gap_seconds,
     }
-    waiting = {task: cost for task, cost in costs.items() if cost > WAIT_SECONDS and not patient}
+    waiting = {task: cost for task, cost in costs.items() if cost > WAIT_SECONDS and not run_slow}
     if quick := gap_seconds < 0.05:
         state = replace(state, point=surveyor.with_gap(point))
     update(waiting=waiting)

@@ -29,15 +29,13 @@ from isingtui.tables import Column, duration, meter
 class ComparingView(View[Solving]):
     COMMAND: ClassVar[str]
 
-    def __init__(
-        self, session: Session, panes: tuple[Pane, ...], offered: Sequence[str], chosen: Sequence[str]
-    ) -> None:
+    def __init__(self, session: Session, panes: tuple[Pane, ...], offered: Sequence[str]) -> None:
         super().__init__(session, panes, Sheet("Results", "details"))
-        self.offered, self._usual = offered, tuple(chosen)
+        self.offered = offered
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return self.session.state.methods.get(self.COMMAND, self._usual)
+        return self.session.state.methods[self.COMMAND]
 
     def extras(self, solver: Solver) -> None:
         """Further work for this view's plots. It runs off the UI thread."""
@@ -48,16 +46,16 @@ class ComparingView(View[Solving]):
     def wanted(self) -> Request:
         return self.session.state.request(self.methods)
 
-    def work(self, patient: bool) -> Work[Solving]:
+    def work(self, run_slow: bool) -> Work[Solving]:
         request = self.wanted()
         # Enter runs only what is left. Any other start may follow a fresh reading of the file.
-        before = self.state if patient and self.state and self.state.request == request else None
+        before = self.state if run_slow and self.state and self.state.request == request else None
 
         def solve(job: Job, publish: Callable[[Solving], None]) -> None:
-            model = before.model if before else request.build(self.session.read(request))
+            model = before.model if before else request.build(self.session.read(request, job))
             job.check()
             Solver(request, model, job, publish).run(
-                patient, before.comparison if before else Comparison(), self.extras
+                run_slow, before.comparison if before else Comparison(), self.extras
             )
 
         return solve

@@ -1,15 +1,13 @@
 """Count: estimates of log Z, and what each costs."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from engine.methods import METHODS
 from isingtui.explorer.jobs.solving import Solver, Solving
 from isingtui.explorer.session import Session
 from isingtui.explorer.views.comparing import ComparingView
-from isingtui.explorer.widgets.panel import Key
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.figures import count as figures
-from isingtui.reports.comparison import COUNT_METHODS
 
 if TYPE_CHECKING:
     from engine.counting.scaling import Need
@@ -20,7 +18,6 @@ CHAIN_SIZES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 class CountView(ComparingView):
     TITLE = "Count"
     COMMAND = "count"
-    KEYS: ClassVar[tuple[Key, ...]] = (("n", "new", "screen.new_instance(1)"),)
 
     def __init__(self, session: Session) -> None:
         self.estimates = PlotPanel(
@@ -36,9 +33,7 @@ class CountView(ComparingView):
             "Variances", "Each stage adds this variance, over its samples, to that of log Z."
         )
         offered = [name for name, method in METHODS.items() if method.kind == "counting"]
-        super().__init__(
-            session, (self.estimates, self.needs, self.schedule, self.variances), offered, COUNT_METHODS
-        )
+        super().__init__(session, (self.estimates, self.needs, self.schedule, self.variances), offered)
         self._measured: tuple[object, tuple[Need, ...]] = (None, ())
 
     def extras(self, solver: Solver) -> None:

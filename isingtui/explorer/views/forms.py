@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from engine.errors import SettingError
 from engine.families import FAMILIES
+from engine.formats import FORMATS
 from engine.methods import METHODS
-from engine.model.clamp_text import parse_clamps
 from engine.request import Shared
 from engine.settings import About, SeededSettings, Setting
 from isingtui.charset import UNICODE
@@ -37,8 +36,19 @@ def model_fields(session: Session) -> Iterator[Field]:
     about = family.summary if family else f"The file {state.source}"
     source = choice("family", state.source, session.sources, about, lambda old, new: replace(old, source=new))
     yield replace(source, shown=Path(state.source).name)
-    *own, clamp = (declared(state, name, setting) for name, setting in state.model_settings.items())
-    yield from (*own, replace(clamp, edit=_clamp))
+    settings = state.model_settings
+    for name in settings if family else _file_settings(session):
+        yield declared(state, name, settings[name])
+
+
+def _file_settings(session: Session) -> Iterable[str]:
+    """β and the clamps, then the settings that the file's format uses, and any other that has been given."""
+    state = session.state
+    row = FORMATS.get(str(state.value("format"))) or session.format
+    used = (
+        [name for name in row.settings if name != "sheet" or ".xlsx" in state.source.lower()] if row else []
+    )
+    return dict.fromkeys(["beta", "clamp", "format", *used, *state.models.get(state.source, ())])
 
 
 def solver_fields(
@@ -46,10 +56,7 @@ def solver_fields(
 ) -> Iterator[Field]:
     for name in offered:
         method = METHODS[name]
-        setting, tick = (
-            Setting(name, bool, False, About(method.summary)),
-            partial(_tick, command, chosen, name),
-        )
+        setting, tick = Setting(name, bool, False, About(method.summary)), partial(_tick, command, name)
         yield Field(f"method:{name}", setting, name in chosen, tick, method.label, ink=ink_of(name))
     for name, setting in solver_settings(state, chosen).items():
         yield replace(declared(state, name, setting, chosen), indented=not setting.about.symbol)
@@ -80,14 +87,6 @@ def every_method() -> list[str]:
     return [name for name, method in METHODS.items() if not method.candidates]
 
 
-def _tick(command: str, usual: Sequence[str], method: str, state: State, text: str) -> State:
-    chosen = state.methods.get(command, usual)
-    if not (methods := [name for name in METHODS if (text == "true" if name == method else name in chosen)]):
-        raise SettingError("Keep at least one method.")
-    return state.with_methods(command, methods)
-
-
-def _clamp(state: State, text: str) -> State:
-    if text:
-        parse_clamps(text)
-    return state.with_value("clamp", text)
+def _tick(command: str, method: str, state: State, text: str) -> State:
+    ticked = {name: name in state.methods[command] for name in METHODS} | {method: text == "true"}
+    return state.with_methods(command, filter(ticked.get, METHODS))

@@ -1,8 +1,8 @@
 """Mixing: when Glauber dynamics forgets where it started, in theory and live."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 from engine.model import IsingModel
 from engine.progress import Job
@@ -12,7 +12,6 @@ from isingtui.explorer.jobs.surveying import Frame, Surveying, animate, survey
 from isingtui.explorer.session import Session
 from isingtui.explorer.views.view import View
 from isingtui.explorer.widgets.deck import Deck
-from isingtui.explorer.widgets.panel import Key
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures import mixing as figures
@@ -24,7 +23,6 @@ from isingtui.tables import duration
 class MixingView(View[Surveying]):
     TITLE = "Mixing"
     FORMS = ("Model",)
-    KEYS: ClassVar[tuple[Key, ...]] = (("s", "pause", "screen.pause"), ("n", "new", "screen.new_instance(1)"))
 
     def __init__(self, session: Session) -> None:
         self.norms = PlotPanel("Dobrushin's condition", "While the norm is below 1, fast mixing is proven.")
@@ -46,17 +44,21 @@ class MixingView(View[Surveying]):
         panes = (self.norms, self.gaps, self.influence, *self.lecture, self.spins, self.trace)
         super().__init__(session, panes, Sheet("Results"))
         self.live: Runner[Frame] = Runner(self.call_later, self._show_frame, self._end)
-        self.frame, self.paused = Frame(), False
+        self.frame = Frame()
         self._animated: IsingModel | None = None
+
+    @property
+    def paused(self) -> bool:
+        return self.session.state.paused
 
     def wanted(self) -> Request:
         return self.session.state.request()
 
-    def work(self, patient: bool) -> Work[Surveying]:
+    def work(self, run_slow: bool) -> Work[Surveying]:
         request, before = self.wanted(), self.state
 
         def start(job: Job, publish: Callable[[Surveying], None]) -> None:
-            survey(request, self.session.read(request), before, patient, job, publish)
+            survey(request, self.session.read(request, job), before, run_slow, job, publish)
 
         return start
 
@@ -96,7 +98,7 @@ class MixingView(View[Surveying]):
         )
 
     def toggle_pause(self) -> None:
-        self.paused = not self.paused
+        self.session.state = replace(self.session.state, paused=not self.paused)
         self._steer_chain()
 
     def stop(self) -> None:

@@ -1,7 +1,5 @@
 """Solve: the methods side by side on one model."""
 
-from typing import ClassVar
-
 import engine
 from engine.methods import METHODS
 from engine.model.basis import STATES
@@ -10,7 +8,6 @@ from isingtui.explorer.jobs.solving import Solver, Solving
 from isingtui.explorer.session import Session
 from isingtui.explorer.views import forms
 from isingtui.explorer.views.comparing import ComparingView
-from isingtui.explorer.widgets.panel import Key
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures import solve as figures
@@ -25,7 +22,6 @@ DOBRUSHIN_EDGES = 50_000
 class SolveView(ComparingView):
     TITLE = "Solve"
     COMMAND = "solve"
-    KEYS: ClassVar[tuple[Key, ...]] = (("n", "new", "screen.new_instance(1)"), ("c", "clamp", "screen.spins"))
 
     def __init__(self, session: Session) -> None:
         self.means = PlotPanel("Means", "Each point is a spin. A right answer lies on the diagonal.")
@@ -45,7 +41,7 @@ class SolveView(ComparingView):
         panes = (self.means, self.convergence, self.correlations, self.couplings, self.costs, self.spins)
         # Those that estimate log Z alone belong to the Count view.
         offered = [m for m in forms.every_method() if METHODS[m].kind != "counting" or m in SOLVE_METHODS]
-        super().__init__(session, panes, offered, SOLVE_METHODS)
+        super().__init__(session, panes, offered)
 
     def extras(self, solver: Solver) -> None:
         if (model := solver.state.model).edges.size <= DOBRUSHIN_EDGES:
@@ -75,12 +71,13 @@ class SolveView(ComparingView):
         )
 
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
-        if event.sheet is self.spins and self.state and self.state.request.source == self.session.source:
+        chosen = self.session.state
+        if event.sheet is self.spins and self.state and self.state.request.source == chosen.source:
             label = str(self.spins.table.columns[0].values[event.row])
-            clamps = parse_clamps(self.session.text("clamp", ""))
+            clamps = parse_clamps(str(chosen.value("clamp", "")))
             if clamps.get(label) in (None, 1):
                 clamps[label] = -1 if clamps.get(label) else 1
             else:
                 del clamps[label]
-            self.session.set("clamp", spell_clamps(clamps, self.state.model.spins))
+            self.session.state = chosen.with_value("clamp", spell_clamps(clamps, self.state.model.spins))
             self.sync()

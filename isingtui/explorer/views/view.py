@@ -15,12 +15,13 @@ from isingtui.explorer.views import forms
 from isingtui.explorer.widgets.deck import Deck, Pane
 from isingtui.explorer.widgets.fields import Field
 from isingtui.explorer.widgets.form import Form
-from isingtui.explorer.widgets.panel import Key, Panel
+from isingtui.explorer.widgets.panel import Panel
+from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.explorer.widgets.throttle import Throttle
 from isingtui.reports.report import Report
 
-State = TypeVar("State")
+Snapshot = TypeVar("Snapshot")
 
 RESTART_SECONDS = 0.09
 """A held key restarts the work no more often than this, so that each start has time to show something."""
@@ -29,11 +30,10 @@ TYPING_SECONDS = 0.3
 DRAW_SECONDS = 0.08
 
 
-class View(Widget, Generic[State]):
+class View(Widget, Generic[Snapshot]):
     """A subclass says what to compute (`wanted`, `work`) and how to show it (`draw`, `report`)."""
 
     TITLE: ClassVar[str]
-    KEYS: ClassVar[tuple[Key, ...]] = ()
     SAVES: ClassVar[bool] = False
     FORMS: ClassVar[tuple[str, ...]] = ("Model", "Solvers")
 
@@ -51,14 +51,14 @@ class View(Widget, Generic[State]):
         self.sidebar = VerticalScroll(*self.forms, classes="sidebar", can_focus=False)
         self.last_focus: Widget = self.forms[0]
         self.deck, self.results = Deck(*panes), results
-        self.runner: Runner[State] = Runner(self.call_later, self._take, self._end, self.SAVES)
-        self.state: State | None = None
+        self.runner: Runner[Snapshot] = Runner(self.call_later, self._take, self._end, self.SAVES)
+        self.state: Snapshot | None = None
         """The last good results. They stay while a setting is invalid."""
         self.error: Exception | None = None
         self.stopped = False
         self._asked: object = None
         self._edited = ""
-        self._patient = False
+        self._run_slow = False
         self._restarts = Throttle(self, RESTART_SECONDS, self.restart)
         self._draws = Throttle(self, DRAW_SECONDS, self._draw)
 
@@ -66,25 +66,25 @@ class View(Widget, Generic[State]):
         """What the settings ask for. The work restarts when this changes. Raises `EngineError`."""
         raise NotImplementedError
 
-    def work(self, patient: bool) -> Work[State]:
-        """The work for the present settings. If `patient`, it includes what would wait for Enter."""
+    def work(self, run_slow: bool) -> Work[Snapshot]:
+        """The work for the present settings. If `run_slow`, it includes what would wait for Enter."""
         raise NotImplementedError
 
-    def draw(self, state: State) -> None:
+    def draw(self, state: Snapshot) -> None:
         raise NotImplementedError
 
-    def report(self, state: State) -> Report | None:
+    def report(self, state: Snapshot) -> Report | None:
         raise NotImplementedError
 
-    def summary(self, state: State) -> list[str]:
+    def summary(self, state: Snapshot) -> list[str]:
         """What the results on screen are of."""
         raise NotImplementedError
 
-    def waiting(self, state: State) -> str:
+    def waiting(self, state: Snapshot) -> str:
         """What Enter would start, and for how long; empty if nothing waits."""
         raise NotImplementedError
 
-    def activity(self, state: State) -> str:
+    def activity(self, state: Snapshot) -> str:
         """What is running."""
         raise NotImplementedError
 
@@ -131,7 +131,7 @@ class View(Widget, Generic[State]):
     def leave(self) -> None:
         """The view has gone behind another. Work that nobody is watching goes on only if it was asked for."""
         self._restarts.drop()
-        if self.runner.busy and not self._patient:
+        if self.runner.busy and not self._run_slow:
             self.runner.forget()
             self.invalidate()
 
@@ -140,17 +140,17 @@ class View(Widget, Generic[State]):
         self._restarts.request(delay)
         self.show_forms()
 
-    def restart(self, patient: bool = False) -> None:
+    def restart(self, run_slow: bool = False) -> None:
         try:
             wanted = self.wanted()
-            if wanted != self._asked or patient:
-                self.begin(self.work(patient))
-                self._patient = patient
+            if wanted != self._asked or run_slow:
+                self.begin(self.work(run_slow))
+                self._run_slow = run_slow
         except EngineError as error:
             self.error, self._asked = error, None
         self.show_forms()
 
-    def begin(self, work: Work[State]) -> None:
+    def begin(self, work: Work[Snapshot]) -> None:
         """Start work that stands for the present settings."""
         self._restarts.drop()
         self._asked, self.error, self.stopped = self.wanted(), None, False
@@ -199,7 +199,7 @@ class View(Widget, Generic[State]):
         self._edited = self._edited if self.error else field.name  # an error stays with its cause
         self.sync(TYPING_SECONDS if typing else 0.0)
 
-    def _take(self, state: State) -> None:
+    def _take(self, state: Snapshot) -> None:
         self.state = state
         self._draws.request()
 
@@ -210,6 +210,9 @@ class View(Widget, Generic[State]):
         self._draws.request()
 
     def _draw(self) -> None:
+        for pane in self.deck.panes:
+            if isinstance(pane, PlotPanel):
+                pane.set_rescaled((self.TITLE, pane.name) in self.session.state.rescaled)
         if self.state is not None and self.display:
             self.draw(self.state)
         self.show_forms()

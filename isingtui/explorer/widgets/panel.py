@@ -1,7 +1,6 @@
 """What the bordered panels have in common."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -19,8 +18,6 @@ Key = tuple[str, str, str]
 
 
 class Panel(Widget, can_focus=True):
-    KEYS: ClassVar[tuple[Key, ...]] = ()
-
     class HintChanged(Message):
         """What the panel has to say under the view is now different."""
 
@@ -34,7 +31,8 @@ class Panel(Widget, can_focus=True):
 
     @property
     def keys(self) -> tuple[Key, ...]:
-        return self.KEYS
+        """What the keys that the panel takes for itself would do now."""
+        return ()
 
     @property
     def look(self) -> Look:

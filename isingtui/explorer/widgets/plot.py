@@ -1,19 +1,16 @@
 """A figure in a panel."""
 
 from collections.abc import Callable
-from typing import ClassVar
 
 from textual.strip import Strip
 
-from isingtui.explorer.widgets.panel import Key, Panel
+from isingtui.explorer.widgets.panel import Panel
 from isingtui.figures import terminal
 from isingtui.figures.data import Axis, Figure, Plot
 
 
 class PlotPanel(Panel):
     """The figure is built only when it is looked at, so that hidden plots cost nothing."""
-
-    KEYS: ClassVar[tuple[Key, ...]] = (("l", "log", "screen.rescale"), ("t", "table", "screen.tabulate"))
 
     def __init__(self, name: str, hint: str) -> None:
         super().__init__(name=name)
@@ -42,9 +39,11 @@ class PlotPanel(Panel):
             self._source, self._basis, self._figure = figure, basis, None
             self.redraw()
 
-    def rescale(self) -> None:
-        self._rescaled, self._figure = not self._rescaled, None
-        self.redraw()
+    def set_rescaled(self, rescaled: bool) -> None:
+        """Whether a log axis is drawn linear, and a linear one log."""
+        if rescaled != self._rescaled:
+            self._rescaled, self._figure = rescaled, None
+            self.redraw()
 
     def on_resize(self) -> None:
         self.redraw()
