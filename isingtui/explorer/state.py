@@ -14,7 +14,7 @@ from engine.experiments.plan import Plan
 from engine.experiments.presets import DEFAULT_METHODS
 from engine.methods import METHODS, method_named, own_values
 from engine.model.clamp_text import parse_clamps
-from engine.request import REFERENCES, Request, Shared, model_settings, usable_settings
+from engine.request import REFERENCES, Request, Shared, model_defaults, model_settings, usable_settings
 from engine.settings import Setting, Value
 from isingtui.reports.comparison import COUNT_METHODS, SOLVE_METHODS
 
@@ -45,7 +45,8 @@ class State:
 
     @property
     def model_settings(self) -> dict[str, Setting]:
-        return {**model_settings(self.source).declared(), "clamp": Shared.declared()["clamp"]}
+        shared = Shared.declared()
+        return {**model_settings(self.source).declared(), "T": shared["T"], "clamp": shared["clamp"]}
 
     def setting(self, name: str) -> Setting:
         return usable_settings(self.source, METHODS)[name]
@@ -56,19 +57,21 @@ class State:
         if method:
             return own_values(method, self.solvers, list(methods), self._references).get(plain, default)
         home = self.models.get(self.source, {}) if name in self.model_settings else self.solvers
-        return home.get(name, default)
+        return {**model_defaults(home.get("T")), **home}.get(name, default)
 
     def with_value(self, name: str, given: object) -> "State":
         value = self.setting(name).check(given)
         if name == "clamp":
             parse_clamps(str(value))
-        if name in self.model_settings:
-            own = {**self.models.get(self.source, {}), name: value}
-            return replace(self, models={**self.models, self.source: own})
-        solvers = {**self.solvers, name: value}
-        if value is None and "." not in name:  # each method goes back to its own default
-            del solvers[name]
-        return replace(self, solvers=solvers)
+        of_model = name in self.model_settings
+        home = {**(self.models.get(self.source, {}) if of_model else self.solvers), name: value}
+        if value is None and "." not in name:  # back to the default, which may be each method's own
+            del home[name]
+        return (
+            replace(self, models={**self.models, self.source: home})
+            if of_model
+            else replace(self, solvers=home)
+        )
 
     def with_model(self, source: str, values: Mapping[str, object], whole: bool = True) -> "State":
         """Switched to a model with these settings. If `whole`, all others go back to their defaults."""
@@ -84,7 +87,8 @@ class State:
         return replace(self, methods={**self.methods, command: names})
 
     def with_plan(self, plan: Plan) -> "State":
-        state = self.with_model(plan.source, plan.fixed).with_methods("sweep", plan.methods)
+        implied = model_defaults(plan.points[0].get("T"))  # so that the other views have the sweep's β too
+        state = self.with_model(plan.source, {**implied, **plan.fixed}).with_methods("sweep", plan.methods)
         return replace(state, axes=plan.axes, instances=plan.instances)
 
     def values(self, methods: Iterable[str] = ()) -> dict[str, Value]:

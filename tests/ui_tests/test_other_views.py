@@ -1,11 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 
 import engine
 from engine.experiments.runs import read_run, recent_runs
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from isingtui.explorer.jobs.surveying import Frame, cells_of
 from isingtui.explorer.state import State
 from isingtui.explorer.views.plan_form import plan_fields
 from tests.ui_tests.driving import exploring
@@ -167,7 +169,9 @@ def test_every_setting_on_offer_can_become_an_axis(source):
         assert picker.edit(state, name).plan().axes[0].name == name
 
 
-@pytest.mark.parametrize(("view", "keys"), [("1", ["down"] * 7 + ["space", "n"]), ("4", ["s", "right"])])
+@pytest.mark.parametrize(
+    ("view", "keys"), [("1", ["down"] * 9 + ["right", "space", "n"]), ("4", ["s", "right"])]
+)
 async def test_putting_back_a_state_puts_back_all_that_was_chosen(view, keys):
     def chosen():
         forms = [[field.text for field in form._fields] for form in shown.forms]
@@ -192,3 +196,35 @@ def test_what_is_rejected_never_enters_a_state():
         State().with_methods("solve", [])
     with pytest.raises(engine.SettingError, match="guess"):
         State().with_methods("solve", ["guess"])
+
+
+async def test_a_temperature_reaches_every_view_and_the_form_shows_its_beta():
+    async with exploring("chain", n=5) as explorer:
+        screen = explorer.explorer
+        await explorer.go_to("T")
+        await explorer.press("right", "shift+right", "shift+right")
+        shown = {field.name: field.text for field in screen.solve.fields("Model")}
+        assert (shown["beta"], shown["T"]) == ("1", "2")
+        assert explorer.state.comparison.truth.log_z == pytest.approx(math.log(2**5 * math.cosh(0.5) ** 4))
+        for key, title in (("3", "on a chain, β = 0.5"), ("4", "P(M), β = 0.5")):
+            await explorer.press(key)
+            assert title in explorer.text
+        await explorer.type_in("T", "")
+        await explorer.settle()
+        assert explorer.state.request == State().with_model("chain", {"n": 5}).request()
+
+
+async def test_a_run_over_temperatures_shows_the_beta_that_it_had(tmp_path):
+    engine.sweep("lattice", side=3, T=[2, 3], out=tmp_path / "warm.run")
+    async with exploring(run=tmp_path / "warm.run") as explorer:
+        state = explorer.explorer.session.state
+        assert state.value("beta") == 1
+        assert explorer.state.file_for(state.plan(), None) == tmp_path / "warm.run"
+
+
+def test_the_spins_are_drawn_where_the_layout_puts_them():
+    layout = np.array([[1, 0], [0, 0.5], [0, 0], [2, 0.5]])
+    frame = Frame(np.array([1, 1, -1, -1], np.int8), cells=cells_of(layout))
+    assert frame.picture().values.tolist() == [[-1, 1, 0], [1, 0, -1]]
+    cube = engine.generate("lattice", side=3, dimensions=3)
+    assert cells_of(cube.layout).tolist() == np.arange(27).reshape(9, 3).tolist()

@@ -10,10 +10,10 @@ import numpy as np
 from engine.model import IsingModel
 from engine.progress import Job
 from engine.request import Request
-from engine.runtime.arrays import Floats, Spins
+from engine.runtime.arrays import Floats, Integers, Spins
 from isingtui.explorer.jobs.runner import WAIT_SECONDS
 from isingtui.figures import mixing as figures
-from isingtui.figures.data import Picture, Plot
+from isingtui.figures.data import PICTURE_SIDE, Picture, Plot
 
 if TYPE_CHECKING:
     from engine.survey import Mixing
@@ -50,9 +50,8 @@ def survey(
 
     surveyor = Survey(request, read, job)
     point, closed = surveyor.condition(request.beta, build=True), surveyor.closed_form
-    lecture = figures.curie_weiss(
-        closed.n if closed else LECTURE_SPINS, request.beta, closed.theta if closed else 0
-    )
+    beta = request.beta / (request.shared.T or 1.0)
+    lecture = figures.curie_weiss(closed.n if closed else LECTURE_SPINS, beta, closed.theta if closed else 0)
     state = Surveying(request, point, figures.influence(point), lecture)
     basis = (request.at(surveyor.top), read)
     if before and before.scanned == basis:
@@ -92,6 +91,24 @@ class Frame:
     means: Floats = field(default_factory=lambda: np.zeros(0))
     """The mean spin after each of the latest sweeps."""
     sweeps: int = 0
+    cells: Integers | None = None
+    """The spin at each place of the picture, or −1, if the model has a layout."""
+
+    def picture(self) -> Picture:
+        if self.cells is None:
+            return figures.spins(self.spins, None)
+        corner = self.cells[: PICTURE_SIDE + 1, : PICTURE_SIDE + 1]
+        return figures.spins(np.where(corner < 0, 0, self.spins[corner]).ravel(), corner.shape[1])
+
+
+def cells_of(layout: Floats | None) -> Integers | None:
+    """A column for each first coordinate, and a row for each second. Further ones stack the layers."""
+    if layout is None or layout.shape[1] < 2:
+        return None
+    ranks = [np.unique(coordinate, return_inverse=True)[1] for coordinate in layout.T[::-1]]
+    cells = np.full([rank.max() + 1 for rank in ranks], -1)
+    cells[tuple(ranks)] = np.arange(len(layout))
+    return cells.reshape(-1, cells.shape[-1])
 
 
 def animate(model: IsingModel, frame: Frame, job: Job, publish: Callable[[Frame], None]) -> None:
@@ -100,9 +117,10 @@ def animate(model: IsingModel, frame: Frame, job: Job, publish: Callable[[Frame]
 
     frame = frame if len(frame.spins) == model.n else Frame()
     chain = LiveChain(model, frame.sweeps, spins=frame.spins if frame.sweeps else None)
+    cells = cells_of(model.layout)
     while True:
         due = time.monotonic() + FRAME_SECONDS
         means = np.append(frame.means, chain.advance(SWEEPS_PER_FRAME))[-TRACE_SWEEPS:]
-        publish(frame := Frame(chain.spins.copy(), means, frame.sweeps + SWEEPS_PER_FRAME))
+        publish(frame := Frame(chain.spins.copy(), means, frame.sweeps + SWEEPS_PER_FRAME, cells))
         job.check()
         time.sleep(max(due - time.monotonic(), 0))

@@ -42,7 +42,7 @@ class CountView(ComparingView):
 
         request = solver.state.request
         epsilon, confidence = (float(request.solver_value(name) or 0) for name in ("epsilon", "confidence"))
-        basis = (request.beta, epsilon, confidence)
+        basis = (_beta(solver.state), epsilon, confidence)
         if basis == self._measured[0]:
             solver.update(needs=self._measured[1])
             return
@@ -58,5 +58,10 @@ class CountView(ComparingView):
         self.schedule.show(lambda: figures.schedule(results), basis)
         self.variances.show(lambda: figures.stage_variances(results), basis)
         self.needs.show(
-            lambda: figures.samples_needed(state.needs, state.request.beta), (state.request.beta, state.needs)
+            lambda: figures.samples_needed(state.needs, _beta(state)), (_beta(state), state.needs)
         )
+
+
+def _beta(state: Solving) -> float:
+    """The coupling of the chain: the model's β, over its temperature."""
+    return state.request.beta / state.model.temperature

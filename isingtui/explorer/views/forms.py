@@ -18,6 +18,7 @@ from isingtui.explorer.widgets.fields import Edit, Field
 from isingtui.figures.inks import ink_of
 
 HIDDEN = ("correlations", "edge_correlations", "stability", "seed", "instance", "solver_seed")
+FIRST_FOR_FILES = ("beta", "clamp", "T")
 
 
 def choice(name: str, value: str, choices: Iterable[str], about: str, edit: Edit, label: str = "") -> Field:
@@ -37,18 +38,20 @@ def model_fields(session: Session) -> Iterator[Field]:
     source = choice("family", state.source, session.sources, about, lambda old, new: replace(old, source=new))
     yield replace(source, shown=Path(state.source).name)
     settings = state.model_settings
-    for name in settings if family else _file_settings(session):
-        yield declared(state, name, settings[name])
+    yield from (declared(state, name, settings[name]) for name in (settings if family else FIRST_FOR_FILES))
+    for name in () if family else _reading_settings(session):
+        yield replace(declared(state, name, settings[name]), indented=True)
 
 
-def _file_settings(session: Session) -> Iterable[str]:
-    """β and the clamps, then the settings that the file's format uses, and any other that has been given."""
+def _reading_settings(session: Session) -> list[str]:
+    """The settings that the file's format uses, and any other that has been given and may be wrong."""
     state = session.state
     row = FORMATS.get(str(state.value("format"))) or session.format
     used = (
         [name for name in row.settings if name != "sheet" or ".xlsx" in state.source.lower()] if row else []
     )
-    return dict.fromkeys(["beta", "clamp", "format", *used, *state.models.get(state.source, ())])
+    names = dict.fromkeys(["format", *used, *state.models.get(state.source, ())])
+    return [name for name in names if name not in FIRST_FOR_FILES]
 
 
 def solver_fields(

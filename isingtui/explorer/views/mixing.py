@@ -125,6 +125,5 @@ class MixingView(View[Surveying]):
 
     def _show_frame(self, frame: Frame) -> None:
         self.frame = frame
-        side = self.state.request.model.values().get("side") if self.state else None
         self.trace.show(partial(figures.trace, frame.means, frame.sweeps, self.paused), (frame, self.paused))
-        self.spins.show(partial(figures.spins, frame.spins, int(side) if side else None), frame)
+        self.spins.show(frame.picture, frame)

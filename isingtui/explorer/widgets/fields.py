@@ -65,6 +65,8 @@ class Field:
             place = choices.index(self.text) if self.text in choices else 0
             return choices[(place + (1 if steps > 0 else -1)) % len(choices)]
         if (value := self._number()) is None:
+            if setting.about.usual:  # An empty slider is a factor, which starts at 1.
+                return self._accepted(1)
             return "0" if setting.kind is int and not self.text else None
         step = setting.about.step or (1 if setting.kind is int else None)
         return self._accepted(value + steps * step if step else _along_decades(value, steps))
@@ -105,7 +107,7 @@ class Field:
         start = self.value_column(width) + max(VALUE_WIDTH, len(self.text)) + 1
         return (
             range(start, width)
-            if self.setting.about.usual and not self.shown and width - start >= 4
+            if self.setting.about.usual and self.text and not self.shown and width - start >= 4
             else range(0)
         )
 
