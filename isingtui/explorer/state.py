@@ -1,23 +1,28 @@
 """All that the user has chosen in the explorer, as checked values.
 
 Text is checked once, on its way in. What is rejected raises `SettingError`, and never enters a state.
+Where the user is looking is no part of it: the view, the plot, the zoom and the cursors.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from engine.errors import SettingError
 from engine.experiments.axes import Axis
 from engine.experiments.plan import Plan
 from engine.experiments.presets import DEFAULT_METHODS
-from engine.methods import METHODS, own_values
-from engine.request import REFERENCES, Request, Shared, model_settings, usable_settings
+from engine.methods import METHODS, method_named, own_values
+from engine.model.clamp_text import parse_clamps
+from engine.request import REFERENCES, Request, Shared, model_defaults, model_settings, usable_settings
 from engine.settings import Setting, Value
+from isingtui.reports.comparison import COUNT_METHODS, SOLVE_METHODS
 
 if TYPE_CHECKING:
     from isingtui.figures.sweep import Statistic
 
 USUAL_AXIS = Axis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
+USUAL_METHODS = {"solve": SOLVE_METHODS, "sweep": DEFAULT_METHODS, "count": COUNT_METHODS}
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,21 @@ class State:
     """Each source keeps its own values, since each has its own defaults. A clamp stays as it was typed, since
     its meaning depends on the model."""
     solvers: Mapping[str, Value] = field(default_factory=dict)
-    methods: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The methods ticked in each view, by the name of its command, once they have been changed."""
+    methods: Mapping[str, tuple[str, ...]] = field(default_factory=USUAL_METHODS.copy)
+    """The methods ticked in each view, by the name of its command."""
     axes: tuple[Axis, ...] = (USUAL_AXIS,)
     instances: int | None = None
     statistic: "Statistic" = "auto"
     scheduler: str | None = None
+    rescaled: frozenset[tuple[str, str]] = frozenset()
+    """The plots that have been switched between log and linear, each by its view and its name."""
+    paused: bool = False
+    """Whether the live chain stands still."""
 
     @property
     def model_settings(self) -> dict[str, Setting]:
-        return {**model_settings(self.source).declared(), "clamp": Shared.declared()["clamp"]}
+        shared = Shared.declared()
+        return {**model_settings(self.source).declared(), "T": shared["T"], "clamp": shared["clamp"]}
 
     def setting(self, name: str) -> Setting:
         return usable_settings(self.source, METHODS)[name]
@@ -47,17 +57,21 @@ class State:
         if method:
             return own_values(method, self.solvers, list(methods), self._references).get(plain, default)
         home = self.models.get(self.source, {}) if name in self.model_settings else self.solvers
-        return home.get(name, default)
+        return {**model_defaults(home.get("T")), **home}.get(name, default)
 
     def with_value(self, name: str, given: object) -> "State":
         value = self.setting(name).check(given)
-        if name in self.model_settings:
-            own = {**self.models.get(self.source, {}), name: value}
-            return replace(self, models={**self.models, self.source: own})
-        solvers = {**self.solvers, name: value}
-        if value is None and "." not in name:  # each method goes back to its own default
-            del solvers[name]
-        return replace(self, solvers=solvers)
+        if name == "clamp":
+            parse_clamps(str(value))
+        of_model = name in self.model_settings
+        home = {**(self.models.get(self.source, {}) if of_model else self.solvers), name: value}
+        if value is None and "." not in name:  # back to the default, which may be each method's own
+            del home[name]
+        return (
+            replace(self, models={**self.models, self.source: home})
+            if of_model
+            else replace(self, solvers=home)
+        )
 
     def with_model(self, source: str, values: Mapping[str, object], whole: bool = True) -> "State":
         """Switched to a model with these settings. If `whole`, all others go back to their defaults."""
@@ -68,10 +82,13 @@ class State:
         return state
 
     def with_methods(self, command: str, methods: Iterable[str]) -> "State":
-        return replace(self, methods={**self.methods, command: tuple(dict.fromkeys(methods))})
+        if not (names := tuple(dict.fromkeys(method_named(name).name for name in methods))):
+            raise SettingError("Keep at least one method.")
+        return replace(self, methods={**self.methods, command: names})
 
     def with_plan(self, plan: Plan) -> "State":
-        state = self.with_model(plan.source, plan.fixed).with_methods("sweep", plan.methods)
+        implied = model_defaults(plan.points[0].get("T"))  # so that the other views have the sweep's β too
+        state = self.with_model(plan.source, {**implied, **plan.fixed}).with_methods("sweep", plan.methods)
         return replace(state, axes=plan.axes, instances=plan.instances)
 
     def values(self, methods: Iterable[str] = ()) -> dict[str, Value]:
@@ -88,7 +105,7 @@ class State:
 
     @property
     def swept_methods(self) -> tuple[str, ...]:
-        return self.methods.get("sweep", DEFAULT_METHODS)
+        return self.methods["sweep"]
 
     @property
     def usable_axes(self) -> tuple[Axis, ...]:

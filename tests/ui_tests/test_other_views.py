@@ -1,11 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 
 import engine
 from engine.experiments.runs import read_run, recent_runs
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from isingtui.explorer.jobs.surveying import Frame, cells_of
 from isingtui.explorer.state import State
 from isingtui.explorer.views.plan_form import plan_fields
 from tests.ui_tests.driving import exploring
@@ -144,7 +146,7 @@ async def test_a_runs_copy_of_a_changed_file_is_named_and_never_mixed_with_it(tm
         await explorer.press("1")
         assert "pair.csv as in pair.run" in explorer.text
         await explorer.press("2")
-        explorer.explorer.errands.open_model(str(model), {})
+        explorer.explorer.files.open_model(str(model), {})
         await explorer.settle()
         assert explorer.state.sweep.path is None
         assert explorer.state.sweep.rows[1]["log_z_mean"] == pytest.approx(math.log(4 * math.cosh(2)))
@@ -165,3 +167,64 @@ def test_every_setting_on_offer_can_become_an_axis(source):
     picker = next(field for field in plan_fields(state) if field.name == "x axis")
     for name in picker.setting.choices:
         assert picker.edit(state, name).plan().axes[0].name == name
+
+
+@pytest.mark.parametrize(
+    ("view", "keys"), [("1", ["down"] * 9 + ["right", "space", "n"]), ("4", ["s", "right"])]
+)
+async def test_putting_back_a_state_puts_back_all_that_was_chosen(view, keys):
+    def chosen():
+        forms = [[field.text for field in form._fields] for form in shown.forms]
+        return forms, shown.state.request, shown.deck.current.figure.y.log, screen.mixing.live.busy
+
+    async with exploring("lattice", side=3, bonds="gaussian") as explorer:
+        await explorer.press(view, "p")
+        screen, shown = explorer.explorer, explorer.explorer.view
+        state, before = screen.session.state, chosen()
+        await explorer.press("l", *keys)
+        assert all(now != then for now, then in zip(chosen()[:3], before, strict=False))
+        screen.session.state = state
+        shown.enter()
+        await explorer.settle()
+        assert chosen() == before
+
+
+def test_what_is_rejected_never_enters_a_state():
+    with pytest.raises(engine.SettingError, match="must list spins"):
+        State().with_value("clamp", "3")
+    with pytest.raises(engine.SettingError, match="at least one"):
+        State().with_methods("solve", [])
+    with pytest.raises(engine.SettingError, match="guess"):
+        State().with_methods("solve", ["guess"])
+
+
+async def test_a_temperature_reaches_every_view_and_the_form_shows_its_beta():
+    async with exploring("chain", n=5) as explorer:
+        screen = explorer.explorer
+        await explorer.go_to("T")
+        await explorer.press("right", "shift+right", "shift+right")
+        shown = {field.name: field.text for field in screen.solve.fields("Model")}
+        assert (shown["beta"], shown["T"]) == ("1", "2")
+        assert explorer.state.comparison.truth.log_z == pytest.approx(math.log(2**5 * math.cosh(0.5) ** 4))
+        for key, title in (("3", "on a chain, β = 0.5"), ("4", "P(M), β = 0.5")):
+            await explorer.press(key)
+            assert title in explorer.text
+        await explorer.type_in("T", "")
+        await explorer.settle()
+        assert explorer.state.request == State().with_model("chain", {"n": 5}).request()
+
+
+async def test_a_run_over_temperatures_shows_the_beta_that_it_had(tmp_path):
+    engine.sweep("lattice", side=3, T=[2, 3], out=tmp_path / "warm.run")
+    async with exploring(run=tmp_path / "warm.run") as explorer:
+        state = explorer.explorer.session.state
+        assert state.value("beta") == 1
+        assert explorer.state.file_for(state.plan(), None) == tmp_path / "warm.run"
+
+
+def test_the_spins_are_drawn_where_the_layout_puts_them():
+    layout = np.array([[1, 0], [0, 0.5], [0, 0], [2, 0.5]])
+    frame = Frame(np.array([1, 1, -1, -1], np.int8), cells=cells_of(layout))
+    assert frame.picture().values.tolist() == [[-1, 1, 0], [1, 0, -1]]
+    cube = engine.generate("lattice", side=3, dimensions=3)
+    assert cells_of(cube.layout).tolist() == np.arange(27).reshape(9, 3).tolist()

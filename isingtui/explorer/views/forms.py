@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from engine.errors import SettingError
 from engine.families import FAMILIES
+from engine.formats import FORMATS
 from engine.methods import METHODS
-from engine.model.clamp_text import parse_clamps
 from engine.request import Shared
 from engine.settings import About, SeededSettings, Setting
 from isingtui.charset import UNICODE
@@ -19,6 +18,7 @@ from isingtui.explorer.widgets.fields import Edit, Field
 from isingtui.figures.inks import ink_of
 
 HIDDEN = ("correlations", "edge_correlations", "stability", "seed", "instance", "solver_seed")
+FIRST_FOR_FILES = ("beta", "clamp", "T")
 
 
 def choice(name: str, value: str, choices: Iterable[str], about: str, edit: Edit, label: str = "") -> Field:
@@ -37,8 +37,21 @@ def model_fields(session: Session) -> Iterator[Field]:
     about = family.summary if family else f"The file {state.source}"
     source = choice("family", state.source, session.sources, about, lambda old, new: replace(old, source=new))
     yield replace(source, shown=Path(state.source).name)
-    *own, clamp = (declared(state, name, setting) for name, setting in state.model_settings.items())
-    yield from (*own, replace(clamp, edit=_clamp))
+    settings = state.model_settings
+    yield from (declared(state, name, settings[name]) for name in (settings if family else FIRST_FOR_FILES))
+    for name in () if family else _reading_settings(session):
+        yield replace(declared(state, name, settings[name]), indented=True)
+
+
+def _reading_settings(session: Session) -> list[str]:
+    """The settings that the file's format uses, and any other that has been given and may be wrong."""
+    state = session.state
+    row = FORMATS.get(str(state.value("format"))) or session.format
+    used = (
+        [name for name in row.settings if name != "sheet" or ".xlsx" in state.source.lower()] if row else []
+    )
+    names = dict.fromkeys(["format", *used, *state.models.get(state.source, ())])
+    return [name for name in names if name not in FIRST_FOR_FILES]
 
 
 def solver_fields(
@@ -46,10 +59,7 @@ def solver_fields(
 ) -> Iterator[Field]:
     for name in offered:
         method = METHODS[name]
-        setting, tick = (
-            Setting(name, bool, False, About(method.summary)),
-            partial(_tick, command, chosen, name),
-        )
+        setting, tick = Setting(name, bool, False, About(method.summary)), partial(_tick, command, name)
         yield Field(f"method:{name}", setting, name in chosen, tick, method.label, ink=ink_of(name))
     for name, setting in solver_settings(state, chosen).items():
         yield replace(declared(state, name, setting, chosen), indented=not setting.about.symbol)
@@ -80,14 +90,6 @@ def every_method() -> list[str]:
     return [name for name, method in METHODS.items() if not method.candidates]
 
 
-def _tick(command: str, usual: Sequence[str], method: str, state: State, text: str) -> State:
-    chosen = state.methods.get(command, usual)
-    if not (methods := [name for name in METHODS if (text == "true" if name == method else name in chosen)]):
-        raise SettingError("Keep at least one method.")
-    return state.with_methods(command, methods)
-
-
-def _clamp(state: State, text: str) -> State:
-    if text:
-        parse_clamps(text)
-    return state.with_value("clamp", text)
+def _tick(command: str, method: str, state: State, text: str) -> State:
+    ticked = {name: name in state.methods[command] for name in METHODS} | {method: text == "true"}
+    return state.with_methods(command, filter(ticked.get, METHODS))
