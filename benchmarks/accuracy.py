@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 import engine
+from engine.comparison.measures import errors
 from engine.request import Request
-from engine.result import errors
 from engine.settings import parse_assignments
 
 METHODS = ["mf", "tap", "bp", "bp-lr", "ec", "trw"]
@@ -52,7 +52,7 @@ def measure(description: str, instances: int) -> dict[str, Row]:
             result = engine.solve(model, method, correlations=True, instance=instance, workers=1)
             milliseconds = 1e3 * (time.thread_time() - start)
             means, chi, _, log_z = (
-                np.inf if error is None else abs(error) for error in errors(result, exact)
+                np.inf if error is None else abs(error) for error in errors(result, exact).values()
             )
             runs[method].append([means, chi, log_z, result.iterations, milliseconds, result.converged])
     tables = {method: np.array(rows) for method, rows in runs.items()}

@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import Any, Literal, Protocol, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.counting.settings import Annealing, Automatic, Counting, Telescoping
 from engine.errors import SettingError, SizeError, suggestion
@@ -23,6 +24,7 @@ from engine.exact.settings import Exact
 from engine.model import IsingModel, require_model
 from engine.model.clamping import reduce
 from engine.model.edges import MAX_DENSE_SPINS
+from engine.model.states import checked_init
 from engine.observables import OBSERVABLES, Observation, Pairs, observables_named, observe
 from engine.progress import Cancel, Cost, Job, Listener, Progress, stopwatch
 from engine.result import Answer, Explainable, Explanation, Result
@@ -71,6 +73,11 @@ class Method:
     def observes(self) -> bool:
         """Whether it measures any observable itself."""
         return any(name in OBSERVABLES for name in self.provides)
+
+    @property
+    def takes_init(self) -> bool:
+        """Whether it starts from `job.init`."""
+        return self.kind == "fixed point"
 
     @cached_property
     def implementation(self) -> Implementation:
@@ -122,7 +129,7 @@ class Method:
             return finish(_of_no_spins(settings))
         own = settings.replace(edge_correlations=True) if wanted and self._needs_edges(wanted) else settings
         with single_threaded:
-            part = job.part(on_progress=relay) if listener else job
+            part = job.part(on_progress=relay, init=job.init) if listener else job
             if self.observes:
                 answer = implementation.solve(reduction.free, own, part, wanted)
             else:
@@ -227,6 +234,7 @@ def solve(
     *,
     T: float | None = None,  # noqa: N803
     observables: Iterable[str] | None = None,
+    init: ArrayLike | Result | None = None,
     workers: int | None = None,
     on_progress: Listener | None = None,
     cancel: Cancel | None = None,
@@ -243,6 +251,8 @@ def solve(
         The temperature: p ∝ exp(−H/T). By default the model's own, which is 1 at first.
     observables : list of str, optional
         Any of "energy", "free_energy", "entropy" and "magnetisation", each per spin.
+    init : array_like or Result, optional
+        Where a fixed-point method starts: a mean for each spin, or an earlier result.
     workers : int, optional
         Threads. By default, the cores that the process may use.
     on_progress : callable, optional
@@ -270,8 +280,12 @@ def solve(
     """
     row = method_named(method)
     checked = row.settings.parse(settings, row.name)
+    if init is not None and not row.takes_init:
+        takers = ", ".join(name for name, other in METHODS.items() if other.takes_init)
+        raise SettingError(f"{row.name} takes no init. These do: {takers}.", "init")
+    start = None if init is None else checked_init(init, require_model(model))
     model = require_model(model) if T is None else require_model(model).at_temperature(T)
-    return row.run(model, checked, Job(workers, on_progress, cancel), observables_named(observables))
+    return row.run(model, checked, Job(workers, on_progress, cancel, start), observables_named(observables))
 
 
 def _require_room_for_matrix(model: IsingModel, settings: MethodSettings) -> None:

@@ -11,7 +11,7 @@ import pytest
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.request import usable_settings
-from isingtui.explorer.keys import COMMANDS
+from isingtui.explorer.actions import ACTIONS
 from tests.ui_tests.command import isingtui
 
 ROOT = Path(__file__).parent.parent
@@ -58,4 +58,4 @@ def test_the_manual_names_every_setting_and_key():
     }
     assert {name for name in settings if not re.search(rf"`{name}[`=]", manual)} == set()
     keys = (ROOT / "docs" / "explorer.md").read_text("utf-8")
-    assert {c.key for c in COMMANDS if f"`{c.key_display or c.key}`" not in keys} == set()
+    assert {key for action in ACTIONS for key in action.written.split() if f"`{key}`" not in keys} == set()

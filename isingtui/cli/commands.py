@@ -108,7 +108,7 @@ def explore(words: Words = None, workers: Workers = None, scheduler: Scheduler =
     """Open the explorer on a model. The default command."""
     from isingtui.cli import explore
 
-    explore.run(words or [], workers, scheduler)
+    explore.run(words or [], workers, scheduler, names())
 
 
 @app.command("solve", context_settings=LENIENT)

@@ -38,7 +38,7 @@ The explorer needs a terminal (over SSH, use ssh -t). Without one, use:
   isingtui --help          list all commands"""
 
 
-def run(words: list[str], workers: int | None, scheduler: str | None, commands: Iterable[str] = ()) -> None:
+def run(words: list[str], workers: int | None, scheduler: str | None, commands: Iterable[str]) -> None:
     """`commands` are the names of which an unknown first word may be a misspelling."""
     source, values = arguments.split(words, arguments.DEFAULT_MODEL)
     if source.lower().endswith(".run"):

@@ -10,7 +10,7 @@ from typing import Any
 from textual.screen import Screen
 
 from engine.errors import AmbiguityError, EngineError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.formats.settings import Reading
 from engine.model import IsingModel
 from engine.request import Request
@@ -32,7 +32,7 @@ class FileActions:
         session: Session,
         flash: Callable[[str | BaseException], None],
         show_model: Callable[[], None],
-        show_run: Callable[[Plan, IsingModel | None, bool, Path, bool], None],
+        show_run: Callable[[SweepPlan, IsingModel | None, bool, Path, bool], None],
     ) -> None:
         self._screen, self._session = screen, session
         self._flash, self._show_model, self._show_run = flash, show_model, show_run
@@ -157,7 +157,7 @@ def _settings_in(answer: str) -> dict[str, str]:
     return parse_assignments(answer.split() if first.choices else [answer])
 
 
-def _file_holds(plan: Plan, model: IsingModel) -> bool:
+def _file_holds(plan: SweepPlan, model: IsingModel) -> bool:
     from engine.experiments.records import model_hash
 
     with suppress(EngineError):

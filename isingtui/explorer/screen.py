@@ -11,7 +11,7 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from engine.errors import EngineError
-from engine.experiments.plan import Plan
+from engine.experiments.plan import SweepPlan
 from engine.model import IsingModel
 from engine.progress import compiling
 from isingtui.explorer import actions
@@ -168,7 +168,7 @@ class Explorer(Screen[None]):
         self.view.sync()
 
     def _show_run(
-        self, plan: Plan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
+        self, plan: SweepPlan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         self._switch(self.sweep)
         self.sweep.open_run(plan, stored, changed, path, resume)

@@ -41,9 +41,8 @@ class Session:
         self.copies[request.source] = copy_in
         self._read[request.source] = (_reading(request), read)
 
-    def read(self, request: Request, job: Job | None = None) -> IsingModel | None:
+    def read(self, request: Request, job: Job) -> IsingModel | None:
         """The model in the request's file, or None for a family. Call it off the UI thread."""
-        job = job or Job()
 
         def read_in_turn() -> IsingModel:
             with self._turns[request.source]:  # a reading that was abandoned may be the one that is wanted

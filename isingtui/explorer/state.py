@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from engine.errors import SettingError
-from engine.experiments.axes import Axis
-from engine.experiments.plan import Plan
+from engine.experiments.axes import SweepAxis
+from engine.experiments.plan import SweepPlan
 from engine.experiments.presets import DEFAULT_METHODS
 from engine.methods import METHODS, method_named, own_values
 from engine.model.clamp_text import parse_clamps
@@ -21,7 +21,7 @@ from isingtui.reports.comparison import COUNT_METHODS, SOLVE_METHODS
 if TYPE_CHECKING:
     from isingtui.figures.sweep import Statistic
 
-USUAL_AXIS = Axis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
+USUAL_AXIS = SweepAxis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
 USUAL_METHODS = {"solve": SOLVE_METHODS, "sweep": DEFAULT_METHODS, "count": COUNT_METHODS}
 
 
@@ -34,8 +34,9 @@ class State:
     solvers: Mapping[str, Value] = field(default_factory=dict)
     methods: Mapping[str, tuple[str, ...]] = field(default_factory=USUAL_METHODS.copy)
     """The methods ticked in each view, by the name of its command."""
-    axes: tuple[Axis, ...] = (USUAL_AXIS,)
+    axes: tuple[SweepAxis, ...] = (USUAL_AXIS,)
     instances: int | None = None
+    observables: tuple[str, ...] = ()
     statistic: "Statistic" = "auto"
     scheduler: str | None = None
     rescaled: frozenset[tuple[str, str]] = frozenset()
@@ -86,10 +87,10 @@ class State:
             raise SettingError("Keep at least one method.")
         return replace(self, methods={**self.methods, command: names})
 
-    def with_plan(self, plan: Plan) -> "State":
+    def with_plan(self, plan: SweepPlan) -> "State":
         implied = model_defaults(plan.points[0].get("T"))  # so that the other views have the sweep's β too
         state = self.with_model(plan.source, {**implied, **plan.fixed}).with_methods("sweep", plan.methods)
-        return replace(state, axes=plan.axes, instances=plan.instances)
+        return replace(state, axes=plan.axes, instances=plan.instances, observables=plan.observables)
 
     def values(self, methods: Iterable[str] = ()) -> dict[str, Value]:
         """The settings that apply to this model under these methods."""
@@ -108,15 +109,17 @@ class State:
         return self.methods["sweep"]
 
     @property
-    def usable_axes(self) -> tuple[Axis, ...]:
+    def usable_axes(self) -> tuple[SweepAxis, ...]:
         """The swept settings that the present model and methods have."""
         usable = usable_settings(self.source, self.swept_methods)
         return tuple(axis for axis in self.axes if axis.name in usable) or (USUAL_AXIS,)
 
-    def plan(self) -> Plan:
+    def plan(self) -> SweepPlan:
         axes, values = dict(self.usable_axes), self.values(self.swept_methods)
         fixed = {name: value for name, value in values.items() if name not in (*axes, "instance")}
-        return Plan.parse(self.source, {**axes, **fixed}, self.swept_methods, self.instances)
+        return SweepPlan.parse(
+            self.source, {**axes, **fixed}, self.swept_methods, self.instances, self.observables
+        )
 
     @property
     def _references(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.result import errors
+from engine.comparison.measures import errors
 
 
 def medians(methods, instances, family, **settings):
@@ -15,7 +15,7 @@ def medians(methods, instances, family, **settings):
         exact = engine.solve(model, "exact", correlations=True, workers=1)
         for method in methods:
             result = engine.solve(model, method, correlations=True, instance=instance)
-            rows[method].append([*errors(result, exact)[:2], result.iterations])
+            rows[method].append([*list(errors(result, exact).values())[:2], result.iterations])
     return [np.median(rows[method], axis=0) for method in methods]
 
 

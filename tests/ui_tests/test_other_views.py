@@ -29,7 +29,7 @@ async def test_the_sweep_view_draws_the_engines_figure2_and_opens_a_worst_instan
         explorer.explorer.view.results.focus()
         await explorer.press(*["down"] * 5, "w")
         errors = [r["rms_means"] for r in sweep.instance_rows() if (r["c"], r["method"]) == (0.3, "bp")]
-        assert explorer.state.comparison.errors("bp").rms_means == max(errors)
+        assert explorer.state.comparison.errors("bp")["rms_means"] == max(errors)
         await explorer.press("2")
         assert explorer.state.sweep is sweep
 

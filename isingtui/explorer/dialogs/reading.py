@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from isingtui.explorer.dialogs.popup import Popup, plain
 from isingtui.explorer.widgets.sheet import Sheet
-from isingtui.tables import Table
+from isingtui.tables import TextTable
 
 
 class TextDialog(Popup[None]):
@@ -20,7 +20,7 @@ class TextDialog(Popup[None]):
 
 
 class TableDialog(Popup[None]):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TextTable) -> None:
         super().__init__()
         self.sheet = Sheet(table.title)
         self.sheet.show(table, "esc close")

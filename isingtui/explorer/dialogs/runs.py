@@ -17,7 +17,7 @@ from isingtui.explorer.dialogs.question import QuestionDialog
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures.inks import GREEN, YELLOW
 from isingtui.reports.sweep import preset_of
-from isingtui.tables import Column, Table
+from isingtui.tables import Column, TextTable
 
 
 class Pick(NamedTuple):
@@ -87,7 +87,9 @@ class RunsDialog(Popup[Pick]):
             Column("file", runs, lambda run: run.path.name, left=True, rank=1, least=12, elastic=True),
         )
         paths = [str(run.path) for run in runs] or "No runs yet. A sweep that outlasts a few seconds is kept."
-        self._sheet.show(Table("Recent runs", columns), "enter open · r resume · d delete · esc close", paths)
+        self._sheet.show(
+            TextTable("Recent runs", columns), "enter open · r resume · d delete · esc close", paths
+        )
         self.on_sheet_moved()
 
 

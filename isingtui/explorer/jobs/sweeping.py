@@ -47,14 +47,14 @@ def start(
     read: IsingModel | None,
     before: Sweeping,
     scheduler: str | None,
-    patient: bool,
+    run_slow: bool,
     job: Job,
     publish: Publish,
 ) -> None:
     from engine.experiments.run import run_plan
 
     meanwhile = Sweeping(before.sweep, before.read, earlier=True)
-    if not patient:
+    if not run_slow:
         seconds = forecast_seconds(plan, read) / job.workers
         if scheduler or seconds > WAIT_SECONDS:
             publish(replace(meanwhile, waiting=(plan, seconds)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from textual.message import Message
 
@@ -23,7 +23,6 @@ from isingtui.explorer.session import Session
 from isingtui.explorer.views import plan_form
 from isingtui.explorer.views.view import View
 from isingtui.explorer.widgets.fields import Field
-from isingtui.explorer.widgets.panel import Key
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures.data import Plot
@@ -42,7 +41,6 @@ USUAL_PLOTS = tuple(dict.fromkeys([_ERRORS[0], *MAIN, *_ERRORS, CONVERGED.name, 
 
 class SweepView(View[Sweeping]):
     TITLE = "Sweep"
-    KEYS: ClassVar[tuple[Key, ...]] = (("w", "worst", "screen.worst"), ("r", "runs", "screen.runs"))
     SAVES = True
     FORMS = ("Sweep", "Model", "Solvers")
 
@@ -68,15 +66,15 @@ class SweepView(View[Sweeping]):
         plan = self.session.state.plan()
         return reports.plan_key(plan), plan.instances
 
-    def work(self, patient: bool) -> Work[Sweeping]:
+    def work(self, run_slow: bool) -> Work[Sweeping]:
         chosen = self.session.state
         plan, before, scheduler = chosen.plan(), self.state or Sweeping(), chosen.scheduler
-        if patient and before.opened and not self.outdated:
+        if run_slow and before.opened and not self.outdated:
             return partial(sweeping.carry_on, before, True, scheduler)
 
         def start(job: Job, publish: Publish) -> None:
-            read = self.session.read(plan.request(plan.points[0], 0))
-            sweeping.start(plan, read, before, scheduler, patient, job, publish)
+            read = self.session.read(plan.request(plan.points[0], 0), job)
+            sweeping.start(plan, read, before, scheduler, run_slow, job, publish)
 
         return start
 

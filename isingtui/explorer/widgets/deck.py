@@ -30,6 +30,14 @@ class Deck(Widget):
     def paged(self) -> bool:
         return not all(pane.display for pane in self.panes)
 
+    def offer(self, panes: tuple[Pane, ...]) -> None:
+        """Page through only these of the deck's panes, from the first."""
+        if panes != self.panes:
+            for pane in self.panes:
+                pane.display = pane.display and pane in panes
+            self.panes = panes
+            self.bring(panes[0])
+
     def turn(self, steps: int) -> None:
         self.bring(self.panes[(self.panes.index(self.current) + steps) % len(self.panes)])
 

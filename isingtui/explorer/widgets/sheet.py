@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from isingtui.explorer.widgets.panel import Key, Panel
-from isingtui.tables import GAP, Column, Table
+from isingtui.tables import GAP, Column, TextTable
 
 FAR = 10**9
 CRAMPED = 60
@@ -44,7 +44,7 @@ class Sheet(Panel):
         """`verb` says what choosing a row does. With `marks_row`, the cursor shows even without the focus."""
         super().__init__(name=name)
         self._verb, self._marks_row = verb, marks_row
-        self.table = Table(name, ())
+        self.table = TextTable(name, ())
         self.cursor = 0
         self.page = ""
         self._top = 0
@@ -65,7 +65,7 @@ class Sheet(Panel):
     def keys(self) -> tuple[Key, ...]:
         return (("↑↓", "row", ""), *([("space", self._verb, "focused.choose")] if self._verb else []))
 
-    def show(self, table: Table, footnote: str = "", hints: list[str] | str = "") -> None:
+    def show(self, table: TextTable, footnote: str = "", hints: list[str] | str = "") -> None:
         """`hints` is one line of help, or one for each row."""
         self.table, self._footnote, self._hints, self._fitted = table, footnote, hints, None
         self.cursor = max(min(self.cursor, len(table) - 1), 0)
@@ -120,7 +120,9 @@ class Sheet(Panel):
             )
             self._skipped = max(min(self._skipped, len(optional) - 1), 0)
             rest = tuple(column for column in self.table.columns if column not in optional[: self._skipped])
-            self._fitted = Table("", rest).fitted(self.size.width, GAP if self.size.width > CRAMPED else 1)
+            self._fitted = TextTable("", rest).fitted(
+                self.size.width, GAP if self.size.width > CRAMPED else 1
+            )
             self._more = len(set(optional[self._skipped :]) - {column for column, _ in self._fitted})
         rows, room = len(self.table), max(self.size.height - self.table.headed, 1)
         self._top = max(min(self._top, self.cursor, rows - room), self.cursor - room + 1, 0)
