@@ -77,7 +77,7 @@ class Method:
     @property
     def takes_init(self) -> bool:
         """Whether it starts from `job.init`."""
-        return self.kind == "fixed point"
+        return self.kind in ("fixed point", "sampling")
 
     @cached_property
     def implementation(self) -> Implementation:
@@ -252,7 +252,8 @@ def solve(
     observables : list of str, optional
         Any of "energy", "free_energy", "entropy" and "magnetisation", each per spin.
     init : array_like or Result, optional
-        Where a fixed-point method starts: a mean for each spin, or an earlier result.
+        Where a fixed-point method or the chains start: a mean for each spin, or an earlier result. Chains
+        also take rows of states, in turn.
     workers : int, optional
         Threads. By default, the cores that the process may use.
     on_progress : callable, optional

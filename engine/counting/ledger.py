@@ -11,6 +11,7 @@ from engine.counting.replicas import REPLICAS, Answer, target
 from engine.counting.settings import Counting
 from engine.errors import SizeError
 from engine.model import IsingModel
+from engine.model.couplings import sums_by_spin
 from engine.progress import Cost, Job
 from engine.result import Estimate, Result, Stage
 from engine.runtime.arrays import Floats
@@ -18,7 +19,7 @@ from engine.runtime.streams import solver_stream
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import WorkMeter
 from engine.sampling.modes.search import ModeSearch
-from engine.sampling.network import network_of, precision, spin_totals, update_seconds
+from engine.sampling.network import network_of, precision, update_seconds
 
 DEFAULT_SECONDS = 50.0
 """The forecast time of the default budget."""
@@ -71,7 +72,7 @@ def rounding(model: IsingModel) -> float:
 
 def strengths(model: IsingModel) -> Floats:
     """Each spin's root mean square field at t = 0."""
-    return np.sqrt(model.fields**2 + spin_totals(model, model.weights**2))
+    return np.sqrt(model.fields**2 + sums_by_spin(model.edges, model.weights**2))
 
 
 class Ledger:

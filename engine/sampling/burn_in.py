@@ -37,12 +37,12 @@ class BurnIn(NamedTuple):
     def blocks_of(self, task: int) -> int:
         return min(self.batch, self.blocks - task * self.batch)
 
-    def run(self, chains: Chains, ordered: Singles, observe: Observer | None) -> Spread | None:
+    def run(self, chains: Chains, ordered: Singles, observe: Observer | None, mirror: bool) -> Spread | None:
         """Take the chains through all the sweeps. Their overlap with the state `ordered` is watched."""
         quench = self.sweeps // 10
         chains.advance(quench)
-        # Random starts can all fall into one mode. Its mirror image is the likeliest place for another.
-        chains.spins *= MIRROR
+        if mirror:  # Random starts can all fall into one mode. Its mirror image is the likeliest other.
+            chains.spins *= MIRROR
         chains.advance(self.sweeps - quench - 2 * self.draws * self.every)
         if self.draws:
             return self._half(chains, ordered, observe).joined(self._half(chains, ordered, observe))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.runtime.arrays import Floats, Singles
+from engine.runtime.arrays import Floats, Reals, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store
@@ -88,6 +88,11 @@ class Chains:
 
     def _report(self, sweeps: int) -> None:
         self.pulse(sweeps * self.spins.size)
+
+
+def drawn(means: Reals, rng: np.random.Generator) -> Singles:
+    """Independent spins with these means."""
+    return np.where(2 * rng.random(means.shape, np.float32) < 1 + means, np.float32(1), np.float32(-1))
 
 
 def blocks_in_slice(network: Network) -> int:

@@ -6,9 +6,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from engine.runtime.arrays import Singles
+from engine.runtime.arrays import Floats, Singles
 from engine.sampling.burn_in import MIN_SWEEPS, BurnIn, Observer
-from engine.sampling.chains import Chains
+from engine.sampling.chains import Chains, drawn
 from engine.sampling.diagnostics import ChainDiagnostics, Spread
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse, WorkMeter
@@ -25,7 +25,10 @@ _KEPT_BLOCKS = 4
 
 
 class Ensemble:
-    """The chains of `burn_in`. Task k draws from `stream(k)`."""
+    """The chains of `burn_in`. Task k draws from `stream(k)`.
+
+    They take the rows of `init` in turn, as the means from which to draw a start.
+    """
 
     def __init__(
         self,
@@ -33,11 +36,13 @@ class Ensemble:
         burn_in: BurnIn,
         stream: Callable[[int], np.random.Generator],
         meter: WorkMeter,
+        init: Floats | None = None,
     ) -> None:
         self._search = search
         self._burn_in = burn_in
         self._stream = stream
         self._meter = meter
+        self._init = init
         self._spread: Spread | None = None
         self._final_samples: list[Singles] = []
 
@@ -51,10 +56,10 @@ class Ensemble:
 
         def whole(number: int, pulse: Pulse) -> tuple[Answer, Spread | None, Singles]:
             rng, spreads = self._stream(number), []
-            chains = Chains(network, burn_in.blocks_of(number), rng, pulse)
+            chains = Chains(network, burn_in.blocks_of(number), rng, pulse, init=self._starts(number, rng))
 
             def run(observe: Observer | None) -> Singles:
-                spreads.append(burn_in.run(chains, ordered, observe))
+                spreads.append(burn_in.run(chains, ordered, observe, mirror=self._init is None))
                 if network.symmetric:
                     chains.spins *= rng.choice(np.array([-1, 1], np.float32), (len(chains.spins), 1, LANES))
                 return chains.spins
@@ -79,6 +84,13 @@ class Ensemble:
         if not (mixing := self._spread.mixing(self._burn_in.draws)).mixed:
             return mixing.complaint()
         return HIDDEN_MODE if not self._search.unimodal and self._lack_a_mode(self._spread) else None
+
+    def _starts(self, task: int, rng: np.random.Generator) -> Singles | None:
+        if self._init is None:
+            return None
+        rows, blocks = np.atleast_2d(self._init), self._burn_in.blocks_of(task)
+        chains = task * self._burn_in.batch * LANES + np.arange(blocks * LANES).reshape(blocks, LANES)
+        return drawn(rows[chains % len(rows)].mT, rng)
 
     def _lack_a_mode(self, spread: Spread) -> bool:
         search, blocks, typical = self._search, self._final_samples, self._final_samples[0]

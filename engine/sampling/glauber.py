@@ -66,7 +66,7 @@ def ensemble_for(
 ) -> Ensemble:
     meter = WorkMeter(job, "sampling", burn_in.blocks * LANES * model.n * burn_in.sweeps)
     search = ModeSearch(model, network, solver_stream(settings), meter.pulse)
-    return Ensemble(search, burn_in, partial(solver_stream, settings), meter)
+    return Ensemble(search, burn_in, partial(solver_stream, settings), meter, job.init)
 
 
 def notes_on(ensemble: Ensemble) -> tuple[str, ...]:

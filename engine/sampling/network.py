@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.model import IsingModel
-from engine.runtime.arrays import Floats, Indices, Reals, Singles
+from engine.model.couplings import sums_by_spin
+from engine.runtime.arrays import Indices, Reals, Singles
 from engine.runtime.compiled import inline
 from engine.sampling.lanes import Lanes, convert, load
 
@@ -50,14 +51,8 @@ def network_of(model: IsingModel) -> Network:
     return Network(graph.starts, graph.later, graph.neighbours, weights, fields, np.zeros_like(fields))
 
 
-def spin_totals(model: IsingModel, values: Floats) -> Floats:
-    """For each spin, the sum of `values` over its edges."""
-    n, first, second = model.edges
-    return np.add(np.bincount(first, values, n), np.bincount(second, values, n), dtype=np.float64)
-
-
 def precision(model: IsingModel) -> np.dtype[np.floating[Any]]:
-    reach = np.abs(model.fields) + spin_totals(model, np.abs(model.weights))
+    reach = np.abs(model.fields) + sums_by_spin(model.edges, np.abs(model.weights))
     return np.dtype(np.float32 if reach.max() <= SINGLE_PRECISION_REACH else np.float64)
 
 

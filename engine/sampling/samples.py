@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.errors import SizeError
 from engine.model import IsingModel, require_model
 from engine.model.clamping import reduce
+from engine.model.states import checked_init
 from engine.progress import Job, Listener
+from engine.result import Result
 from engine.runtime.arrays import Spins
 from engine.runtime.blas import single_threaded
 from engine.sampling.burn_in import burn_in_for
@@ -41,6 +44,7 @@ class Samples:
 def sample(
     model: IsingModel,
     *,
+    init: ArrayLike | Result | None = None,
     workers: int | None = None,
     on_progress: Listener | None = None,
     cancel: threading.Event | None = None,
@@ -48,6 +52,23 @@ def sample(
 ) -> Samples:
     """One state from each of `chains` chains, after `sweeps` sweeps. Clamped spins keep their values.
 
+    Parameters
+    ----------
+    model : IsingModel
+    init : array_like or Result, optional
+        Where the chains start: one state, rows of states that they take in turn, or means to draw from.
+    workers, on_progress, cancel
+        As for `solve`.
+    **settings
+        `chains` (256), `sweeps` (200), `seed`, `instance` and `solver_seed`.
+
+    Returns
+    -------
+    Samples
+        `spins` follow the Gibbs distribution if `converged` is true.
+
+    Examples
+    --------
     >>> import engine
     >>> sample(engine.generate("chain", n=5), chains=3, sweeps=100, seed=1).spins.shape
     (3, 5)
@@ -59,7 +80,8 @@ def sample(
             f"{checked.chains:,} chains of {model.n:,} spins are past the limit of {MAX_VALUES:,.0f} values. "
             "Draw fewer chains at a time, with another seed for each batch."
         )
-    job, reduction = Job(workers, on_progress, cancel), reduce(model)
+    job = Job(workers, on_progress, cancel, None if init is None else checked_init(init, model))
+    reduction = reduce(model)
     spins = np.empty((checked.chains, model.n), np.int8)
     columns: slice | Spins = slice(None)
     if reduction.held is not None:

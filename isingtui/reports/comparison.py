@@ -29,6 +29,7 @@ def model_document(model: IsingModel, request: Request) -> dict[str, Any]:
         "n": model.n,
         "edges": model.edges.size,
         "offset": model.offset,
+        "temperature": model.temperature,
         "spins": model.spins,
         "clamps": {model.labels[spin]: int(STATES[model.spins][x]) for spin, x in model.clamps.items()},
         "labels": model.labels,

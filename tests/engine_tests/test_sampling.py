@@ -42,6 +42,21 @@ def test_a_seed_fixes_the_samples_whatever_the_workers():
     assert not np.array_equal(one.spins, engine.sample(model, chains=70, sweeps=60, seed=2).spins)
 
 
+def test_chains_take_the_rows_of_init_in_turn():
+    model = engine.generate("lattice", side=6, beta=2, theta=0.01).clamped({0: 1})
+    starts = np.outer([1, -1, -1], np.ones(36))
+    samples = engine.sample(model, init=starts, chains=300, sweeps=2)
+    assert (np.sign(samples.spins.sum(axis=1)) == np.resize([1, -1, -1], 300)).all()
+    assert (samples.spins[:, 0] == 1).all()
+
+
+def test_a_start_in_one_mode_does_not_hide_the_other():
+    model = engine.generate("curie-weiss", n=60, beta=2, theta=0.01)
+    result = engine.solve(model, "glauber", init=np.ones(60))
+    assert result.diagnostics["r_hat"] < 1.1
+    assert "a mode that these lack" in result.notes[0]
+
+
 def test_a_single_chain_can_be_judged():
     assert engine.sample(engine.generate("lattice", side=20, beta=0.2), chains=1).converged
 

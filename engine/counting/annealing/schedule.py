@@ -18,9 +18,9 @@ from engine.counting.annealing.population import (
 )
 from engine.counting.ledger import exponent_bound, strengths
 from engine.model import IsingModel
+from engine.model.couplings import sums_by_spin
 from engine.result import Stage
 from engine.runtime.arrays import Floats
-from engine.sampling.network import spin_totals
 
 MAX_DIVERGENCE = 2.0
 """The largest divergence between neighbouring stages that weights can be trusted to bridge."""
@@ -34,7 +34,7 @@ _EVEN_SHARE = 0.1
 
 def ordering_strengths(model: IsingModel) -> Floats:
     """The same, or the field that aligned neighbours give, where couplings of one sign make that larger."""
-    return np.maximum(strengths(model), np.abs(spin_totals(model, model.weights)))
+    return np.maximum(strengths(model), np.abs(sums_by_spin(model.edges, model.weights)))
 
 
 def squared_length(model: IsingModel) -> float:

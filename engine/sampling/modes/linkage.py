@@ -3,10 +3,10 @@
 import numpy as np
 
 from engine.model import IsingModel
+from engine.model.couplings import sums_by_spin
 from engine.runtime.arrays import Floats, Indices, Integers, Singles
 from engine.runtime.compiled import inline, kernel
 from engine.sampling.lanes import LANES, rows_of_lanes
-from engine.sampling.network import spin_totals
 
 
 def linked_states(model: IsingModel, rng: np.random.Generator) -> Singles:
@@ -18,7 +18,7 @@ def linked_states(model: IsingModel, rng: np.random.Generator) -> Singles:
     """
     n, first, second = model.edges
     sizes = np.abs(model.weights)
-    scales = np.sqrt(spin_totals(model, sizes))
+    scales = np.sqrt(sums_by_spin(model.edges, sizes))
     ties = 1 + 1e-3 * rng.random(len(sizes))  # or the numbering would break them
     order = np.argsort((-sizes * ties / scales[first] / scales[second]).astype(np.float32))
     pieces = (n ** (np.arange(LANES // 2)[::-1] / (LANES // 2))).round().astype(np.int64)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from engine.runtime.arrays import Floats, Singles
 from engine.runtime.compiled import kernel
-from engine.sampling.chains import blocks_in_slice
+from engine.sampling.chains import blocks_in_slice, drawn
 from engine.sampling.float32_math import Noise, new_noise
 from engine.sampling.lanes import LANES, convert, load, rows_of_lanes, store, total, where
 from engine.sampling.meter import Pulse
@@ -60,7 +60,7 @@ def stuck_spins(
         return leaning
     spins, means, noise = rows_of_lanes(network.n), rows_of_lanes(network.n), new_noise(rng)
     # Drawn from the means: their signs alone can give a hub a field quite unlike the mode's.
-    spins[:], means[:] = np.where(2 * rng.random(points.shape, np.float32) < 1 + points, 1, -1), points
+    spins[:], means[:] = drawn(points, rng), points
     nearest = _nearest(network, means, states)
     leaning &= signs * nearest < _MINORITY[0]
     sides = signs * (leaning & (np.abs(points - nearest) > APART))

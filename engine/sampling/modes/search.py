@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import entr
 
 from engine.model import IsingModel
+from engine.model.couplings import sums_by_spin
 from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.chains import Chains, blocks_in_slice
@@ -24,7 +25,7 @@ from engine.sampling.modes.linkage import linked_states
 from engine.sampling.modes.pinning import annealed_around, pins_for
 from engine.sampling.moves import SWEEP, Then
 from engine.sampling.moves.cluster_flips import Flips
-from engine.sampling.network import Network, local_field, spin_totals
+from engine.sampling.network import Network, local_field
 
 RELAXATION_SWEEPS = 12
 _PLANTED = 3.0
@@ -45,8 +46,8 @@ class ModeSearch:
         self.remembered: deque[Singles] = deque(maxlen=16)
         """Points, as `[site, point]`, that callers want every later comparison to include."""
         self._model = model
-        self._totals = spin_totals(model, np.abs(model.weights))
-        self._squares = spin_totals(model, model.weights**2)
+        self._totals = sums_by_spin(model.edges, np.abs(model.weights))
+        self._squares = sums_by_spin(model.edges, model.weights**2)
         self._calls = 0
         self._quenched: Singles | None = None
 

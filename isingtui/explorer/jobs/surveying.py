@@ -16,7 +16,7 @@ from isingtui.figures import mixing as figures
 from isingtui.figures.data import PICTURE_SIDE, Picture, Plot
 
 if TYPE_CHECKING:
-    from engine.survey import Mixing
+    from engine.survey import MixingPoint
 
 LECTURE_SPINS = 100
 """The size of the Curie-Weiss model that is drawn beside a model of another family."""
@@ -28,10 +28,10 @@ TRACE_SWEEPS = 300
 @dataclass(frozen=True)
 class Surveying:
     request: Request
-    point: "Mixing"
+    point: "MixingPoint"
     influence: Picture
     curie_weiss: tuple[Plot, ...]
-    scan: "tuple[Mixing, ...]" = ()
+    scan: "tuple[MixingPoint, ...]" = ()
     crossing: float | None = None
     scanned: object = None
     """What a finished scan depends on. A change of β alone leaves it standing."""
