@@ -29,7 +29,7 @@ def checked_init(init: ArrayLike | Result, model: "IsingModel") -> Floats:
             raise ModelError(f"init is a result of {init.method}, which has no means. Use another method's.")
         init = init.means.clip(-1.0, 1.0)
     values = _by_spin(init, model, "init")
-    if values.dtype.kind not in "iuf" or not ((values >= -1) & (values <= 1)).all():
+    if values.dtype.kind not in "iuf" or not values.size or not ((values >= -1) & (values <= 1)).all():
         raise ModelError("init must hold numbers from -1 to 1: the spins' means, or a state.")
     return np.delete(values, list(model.clamps), axis=-1).astype(np.float64, order="C")
 

@@ -88,7 +88,7 @@ class Ensemble:
     def _starts(self, task: int, rng: np.random.Generator) -> Singles | None:
         if self._init is None:
             return None
-        rows, blocks = np.atleast_2d(self._init), self._burn_in.blocks_of(task)
+        rows, blocks = self._init.reshape(-1, self._search.network.n), self._burn_in.blocks_of(task)
         chains = task * self._burn_in.batch * LANES + np.arange(blocks * LANES).reshape(blocks, LANES)
         return drawn(rows[chains % len(rows)].mT, rng)
 

@@ -22,8 +22,13 @@ from tests.engine_tests.sweeps import assert_asks_for_a_key, dask_cluster, event
 SWEEP = {"n": 6, "beta": [0.5, 1.5], "instances": 300}
 
 
-def test_local_workers_let_in_only_their_owner_and_give_the_same_rows():
-    this, listening, scratch = psutil.Process(), {}, []
+def test_local_workers_give_the_same_rows():
+    sweep = engine.sweep("gaussian", scheduler="local", workers=2, **SWEEP)
+    assert (untimed(sweep), sweep.notes) == (untimed(engine.sweep("gaussian", **SWEEP)), ())
+
+
+def test_local_workers_let_in_only_their_owner():
+    this, listening, scratch, cancel = psutil.Process(), {}, [], threading.Event()
     before = {child.pid for child in this.children()}
 
     def look(sweep):
@@ -35,9 +40,11 @@ def test_local_workers_let_in_only_their_owner_and_give_the_same_rows():
                 Path(entry.split("dask-scratch")[0]) for entry in sys.path if "dask-scratch" in entry
             )
             assert {folder.stat().st_mode & 0o777 for folder in scratch} == {0o700}
+            cancel.set()
 
-    sweep = engine.sweep("gaussian", scheduler="local", workers=2, on_update=look, **SWEEP)
-    assert (untimed(sweep), sweep.notes) == (untimed(engine.sweep("gaussian", **SWEEP)), ())
+    endless = SWEEP | {"instances": 10**6}  # so that the ports stay open while they are tried
+    with pytest.raises(engine.CancelledError):
+        engine.sweep("gaussian", scheduler="local", workers=2, on_update=look, cancel=cancel, **endless)
     workers = set(listening.values()) - {this}
     assert (len(listening), len(workers)) == (5, 2)  # the scheduler, and a nanny and a worker twice
     eventually(lambda: not any(worker.is_running() for worker in workers) and not scratch[0].exists())

@@ -156,7 +156,7 @@ def test_a_mode_with_no_room_for_a_stratum_is_reported(monkeypatch):
 
 def test_a_mode_that_is_never_weighed_is_reported(monkeypatch):
     monkeypatch.setattr(audit, "_LIKELY", 0)
-    assert_refuted(traps.light_modes(np.random.default_rng(0), 3, log_odds=-2.0), "lack a mode")
+    assert_refuted(traps.light_modes(np.random.default_rng(0), 6, log_odds=-2.0), "lack a mode")
 
 
 def test_a_basin_that_cuts_through_its_mode_is_reported(monkeypatch):

@@ -138,16 +138,24 @@ def compared(network: Network, blocks: Iterable[Singles], region: Region, pulse:
     if (first := next(filter(region.holds, distinct), None)) is None:
         return None
     best = first
-    for other in (
-        distinct * 2 * (len(distinct) > 1)
-    ):  # A graft can make room for one that was tried before it.
-        members, bounds, gains, _ = _compare(network, best, other)
-        for k in np.flatnonzero(gains > 1e-6):
-            spins, trial = members[bounds[2 * k] : bounds[2 * k + 2]], best.copy()
-            trial[spins] = other[spins]
-            best = trial if region.holds(trial) else best
-        pulse(0)
+    for _ in range(2):  # A graft can make room for one that was tried before it.
+        before = best
+        for other in distinct:
+            best = _improved(network, best, other, region)
+            pulse(0)
+        if best is before:
+            break
     return Modes(best, _competitors(network, best, distinct, pulse)).within(network, region, pulse)
+
+
+def _improved(network: Network, best: Singles, other: Singles, region: Region) -> Singles:
+    """With each set of spins from `other` that raises the bound and stays in the region."""
+    members, bounds, gains, _ = _compare(network, best, other)
+    for k in (gains > 1e-6).nonzero()[0]:
+        spins, trial = members[bounds[2 * k] : bounds[2 * k + 2]], best.copy()
+        trial[spins] = other[spins]
+        best = trial if region.holds(trial) else best
+    return best
 
 
 def connected_sets(network: Network, chosen: NDArray[np.bool_]) -> list[Indices]:

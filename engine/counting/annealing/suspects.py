@@ -16,6 +16,8 @@ from engine.sampling.lanes import LANES
 from engine.sampling.modes.metastability import APART, LEAST_WINDOW, WINDOWS, Reference, stuck_spins
 from engine.sampling.modes.search import local_fields
 
+_NEAREST_AMONG = 128
+"""States, as for a sampler's check."""
 _BY_SIZE = 8
 """The places for modes that would count if mean field had missed much of their entropy."""
 
@@ -47,10 +49,10 @@ def suspects(ledger: Ledger, modes: Modes, states: Singles, least: float, work: 
     blocks = math.ceil(work / (WINDOWS * LEAST_WINDOW * LANES * ledger.model.n))
     lacks = []
     for mode in modes.competitors:
-        if _hope(mode) > least:
+        if (hope := _hope(mode)) > least:
             core = mode.cluster.core
-            share = np.mean(modes.best[core] @ states[core] < 0) + 1 / states.shape[1]
-            if mode.rises or share < expit(_hope(mode)):
+            share = (np.count_nonzero(modes.best[core] @ states[core] < 0) + 1) / states.shape[1]
+            if mode.rises or share < expit(hope):
                 lacks.append((mode.promise - math.log(share), mode))
     hopeful = [mode for _, mode in sorted(lacks, key=lambda pair: (not pair[1].rises, -pair[0]))]
     leading = max(blocks * (LANES - 1) - _BY_SIZE, sum(mode.rises for mode in hopeful))
@@ -76,7 +78,12 @@ def _metastable(
         points[:, lane] = mode.grafted(modes.best)
     means = states.mean(axis=1)
     stuck = stuck_spins(
-        network, points, Reference(states, means), LEAST_WINDOW, ledger.search.rng, ledger.meter.pulse
+        network,
+        points,
+        Reference(states[:, :_NEAREST_AMONG], means),
+        LEAST_WINDOW,
+        ledger.search.rng,
+        ledger.meter.pulse,
     )
     if not stuck.any():
         return

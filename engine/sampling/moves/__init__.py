@@ -59,7 +59,7 @@ def _both(move: Then, network: Network, spins: Singles, noise: Noise, t: Lanes, 
     step(move.second, network, spins, noise, t, exponents)
 
 
-@overload(step, strict=False)  # type: ignore[untyped-decorator]
+@overload(step, strict=False, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
 def _step_in_kernels(move: Any, *_: Any) -> Callable[..., None]:
     if move.instance_class is Then:
         return _both
