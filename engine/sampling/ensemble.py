@@ -13,7 +13,7 @@ from engine.sampling.diagnostics import ChainDiagnostics, Spread
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse, WorkMeter
 from engine.sampling.modes.metastability import LEAST_WINDOW, WINDOWS, Reference, stuck_spins
-from engine.sampling.modes.search import ModeSearch
+from engine.sampling.modes.search import ModeSearch, distinct
 
 Answer = TypeVar("Answer")
 
@@ -102,5 +102,5 @@ class Ensemble:
         reference = Reference(np.hstack(blocks), spread.mean[: network.n])
         return any(
             stuck_spins(network, points, reference, window, search.rng, search.pulse).any()
-            for points in chain(search.fixed_points(typical), search.planted_points(typical))
+            for points in distinct(chain(search.fixed_points(typical), search.planted_points(typical)))
         )

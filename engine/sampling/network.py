@@ -66,9 +66,22 @@ def _update_seconds(degree: float, weight_bytes: int) -> float:
 
 
 @inline
-def add_neighbours(field: Lanes, network: Network, spins: Singles, first: int, last: int) -> Lanes:
-    for slot in range(first, last):
-        field += network.weights[slot] * convert(load(spins, network.neighbours[slot]), network.weights.dtype)
+def _term(network: Network, spins: Singles, slot: Any) -> Lanes:
+    return network.weights[slot] * convert(load(spins, network.neighbours[slot]), network.weights.dtype)
+
+
+@inline
+def add_neighbours(field: Lanes, network: Network, spins: Singles, first: Any, last: Any) -> Lanes:
+    """Add Σ w_ij x_j over some slots. A long sum runs as two, or each addition would wait for the last."""
+    start = first
+    if last - first >= 16:
+        other, start = convert(0, network.weights.dtype), np.uint32(last - (last - first) % 2)
+        for pair in range(np.uint32((last - first) // 2)):
+            field += _term(network, spins, np.uint32(first + 2 * pair))
+            other += _term(network, spins, np.uint32(first + 2 * pair + 1))
+        field += other
+    for slot in range(start, last):
+        field += _term(network, spins, slot)
     return field
 
 

@@ -58,7 +58,7 @@ class Audit:
         self._work = _AUDIT_SHARE * sum(stratum.work * len(stratum.log_zs) for stratum in strata)
         for stratum in strata:
             rest = Portion(stratum, stratum.region, self._share(stratum.log_zs))
-            for suspect in self._worth_weighing(rest, self._work / (3 * len(strata))):
+            for suspect in self._worth_weighing(rest, self._work / (6 * len(strata))):
                 if rest.region.holds(suspect.point):
                     rest = self._split_if_lacking(rest, suspect)
             self.parts.append(rest)
@@ -73,12 +73,14 @@ class Audit:
         if not (settled or any(mode.rises or mode.falls for mode in stratum.modes.competitors)):
             return []
         least = math.log(self._negligible / max(part.share, self._negligible))
+        # The longer search is for a round that may be the last.
+        thorough = ledger.met or ledger.spent > ledger.budget / 20
         likely, unlikely = [], []
-        for suspect in suspects(ledger, stratum.modes, stratum.final_samples, least, work):
+        for suspect in suspects(ledger, stratum.modes, stratum.final_samples, least, work * thorough):
             scarce = suspect.log_odds >= least and suspect.share < _SCARCE * expit(suspect.log_odds)
             if suspect.rises or (settled and scarce):
                 likely.append(suspect)
-            elif settled and suspect.share < expit(suspect.hope):
+            elif settled and thorough and suspect.share < expit(suspect.hope):
                 unlikely.append(suspect)
         # Past those that are weighed, mean field's word is taken for rising modes that no state is in.
         absent = [suspect.log_odds for suspect in likely[_LIKELY:] if suspect.rises and not suspect.share]
@@ -93,7 +95,7 @@ class Audit:
         weight = weighed(ledger, suspect, stratum, rest.region, bar, work)
         each, count = self._share_of_a_state(stratum), int(weight.stratum.region.contains(states).sum())
         own, held = self._share(weight.stratum.log_zs), each * count
-        error = weight.error if count else min(weight.error, _MAX_ERROR)
+        error = weight.error + stratum.error() if count else min(weight.error, _MAX_ERROR)
         if own * math.exp(-error) <= held + each * math.sqrt(count):
             return rest
         if self.lacking + own - held <= self._negligible:

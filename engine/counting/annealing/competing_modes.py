@@ -16,7 +16,7 @@ from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import inline, kernel
 from engine.sampling.lanes import LANES
 from engine.sampling.meter import Pulse
-from engine.sampling.modes.search import mean_field_bounds
+from engine.sampling.modes.search import distinct_points, mean_field_bounds
 from engine.sampling.moves.cluster_flips import Cluster, Flips, flips_of
 from engine.sampling.network import Network
 
@@ -127,14 +127,7 @@ def compared(network: Network, blocks: Iterable[Singles], region: Region, pulse:
 
     Each of `blocks` holds some, as `[site, point]`.
     """
-    points: dict[bytes, Singles] = {}
-    for block in blocks:
-        rows = np.ascontiguousarray(block.T)
-        keys = np.rint(2 * rows).astype(np.int8).view(f"V{network.n}").ravel().tolist()
-        points |= {
-            key: rows[row].copy() for key, row in dict(zip(keys, range(len(rows)), strict=True)).items()
-        }
-    distinct = list(points.values())
+    distinct = list(distinct_points(blocks))
     if (first := next(filter(region.holds, distinct), None)) is None:
         return None
     best = first

@@ -138,6 +138,11 @@ class Stratum:
         shared = min(0.99, 1 / statistics.harmonic_mean(self._lineages))
         return max(0.0, -math.log1p(-shared) - 1 / (self.plan.blocks * LANES))
 
+    def error(self) -> float:
+        """Three standard errors of log Z, and the amount by which the log of a noisy estimate falls short."""
+        variance = max(self.lineage_variance(), float(np.var(self.whole_log_zs, ddof=1)))
+        return 3 * math.sqrt(variance / len(self.log_zs)) + variance / 2 + self.profile.bridging_error()
+
     def unit_cost(self) -> float:
         """Variance times work, which does not depend on the population's size."""
         return self.lineage_variance() * self.work

@@ -18,6 +18,8 @@ from engine.sampling.modes.search import local_fields
 
 _NEAREST_AMONG = 128
 """States, as for a sampler's check."""
+_CORE_SAMPLE = 15
+"""A core's spins turn together, so a few show which way a state has it."""
 _BY_SIZE = 8
 """The places for modes that would count if mean field had missed much of their entropy."""
 
@@ -39,29 +41,31 @@ class Suspect(NamedTuple):
     """Whether its odds may have risen too late for the populations."""
 
 
-def suspects(ledger: Ledger, modes: Modes, states: Singles, least: float, work: float) -> list[Suspect]:
+def suspects(ledger: Ledger, modes: Modes, states: Singles, least: float, work: float) -> Iterator[Suspect]:
     """The modes that chains do not leave, and whose log odds may be above `least`, the most lacking first.
 
     `states[site, state]` are the populations' final states. The chains make about `work` updates.
     """
     if ledger.search.unimodal:
-        return []
-    blocks = math.ceil(work / (WINDOWS * LEAST_WINDOW * LANES * ledger.model.n))
+        return
+    blocks = 1 + int(work / (WINDOWS * LEAST_WINDOW * LANES * ledger.model.n))
     lacks = []
     for mode in modes.competitors:
         if (hope := _hope(mode)) > least:
-            core = mode.cluster.core
+            core = mode.cluster.core[:_CORE_SAMPLE]
             share = (np.count_nonzero(modes.best[core] @ states[core] < 0) + 1) / states.shape[1]
             if mode.rises or share < expit(hope):
                 lacks.append((mode.promise - math.log(share), mode))
     hopeful = [mode for _, mode in sorted(lacks, key=lambda pair: (not pair[1].rises, -pair[0]))]
     leading = max(blocks * (LANES - 1) - _BY_SIZE, sum(mode.rises for mode in hopeful))
     chosen = hopeful[:leading] + sorted(hopeful[leading:], key=_hope, reverse=True)[:_BY_SIZE]
-    found: dict[bytes, Suspect] = {}
+    seen = set()
     for first in range(0, max(1, len(chosen)), LANES - 1):
-        for suspect in _metastable(ledger, modes, chosen[first : first + LANES - 1], states):
-            found.setdefault(np.sign(suspect.basins[0].normal).astype(np.int8).tobytes(), suspect)
-    return list(found.values())
+        some = chosen[first : first + LANES - 1]
+        for suspect in _metastable(ledger, modes, some, states, with_best=not first):
+            if (key := np.sign(suspect.basins[0].normal).astype(np.int8).tobytes()) not in seen:
+                seen.add(key)
+                yield suspect
 
 
 def _hope(mode: CompetingMode) -> float:
@@ -70,7 +74,7 @@ def _hope(mode: CompetingMode) -> float:
 
 
 def _metastable(
-    ledger: Ledger, modes: Modes, chosen: list[CompetingMode], states: Singles
+    ledger: Ledger, modes: Modes, chosen: list[CompetingMode], states: Singles, with_best: bool
 ) -> Iterator[Suspect]:
     """Lane 0 follows the best mode, and the next ones that with a competitor grafted on."""
     network, points = ledger.network, np.repeat(modes.best[:, None], LANES, axis=1)
@@ -101,7 +105,7 @@ def _metastable(
         basins = tuple(basin_of_point(point, fields[:, lane] * scope, states) for scope in scopes)
         return Suspect(point, basins, float(basins[0].contains(states).mean()))
 
-    for spins in connected_sets(network, stuck[:, 0]):
+    for spins in connected_sets(network, stuck[:, 0]) if with_best else ():
         found = suspect(0, np.bincount(spins, minlength=network.n) > 0)
         anchor = found.basins[0].normal
         yield found._replace(

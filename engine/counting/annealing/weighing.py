@@ -12,11 +12,13 @@ import numpy as np
 from engine.counting.annealing.competing_modes import Modes
 from engine.counting.annealing.regions import Basin, Region, basin_of_point
 from engine.counting.annealing.schedule import blind_schedule, blind_stages
-from engine.counting.annealing.stratum import Stratum, blind_stratum
+from engine.counting.annealing.stratum import PopulationSummary, Stratum, blind_stratum
 from engine.counting.annealing.suspects import Suspect
 from engine.counting.ledger import Ledger
 from engine.counting.replicas import log_mean
 from engine.runtime.arrays import Singles
+from engine.runtime.streams import solver_stream
+from engine.sampling.meter import Pulse
 
 _SOFT = 1.0, 0.5, 0.25, 0.12
 """The largest fields of soft anchors. They free spins that move together, which mean field freezes."""
@@ -39,10 +41,7 @@ class Weight(NamedTuple):
 
     @property
     def error(self) -> float:
-        """Three standard errors, and the amount by which the log of so noisy an estimate falls short."""
-        stratum = self.stratum
-        variance = max(stratum.lineage_variance(), float(np.var(stratum.whole_log_zs, ddof=1)))
-        return 3 * math.sqrt(variance / len(stratum.log_zs)) + variance / 2 + stratum.profile.bridging_error()
+        return self.stratum.error()
 
 
 def weighed(
@@ -71,7 +70,7 @@ def weighed(
         best = better(best, basin, math.inf)
     best = better(best, first, _SOFT[0])
     widest = suspect.basins[-1].normal
-    for limit in _SOFT[1:] if suspect.best else ():
+    for limit in _SOFT[1:] if suspect.best and not suspect.share else ():
         # Such populations lie far from the point itself, so a first one shows where the basin is.
         means = anchored(widest, limit, region, 1).final_samples.mean(axis=1)
         basin = basin_of_point(means, widest, parent.final_samples)
@@ -88,7 +87,12 @@ def weighed(
 
 
 def _measured(ledger: Ledger, stratum: Stratum, populations: int) -> Stratum:
-    for _ in range(populations):
-        stratum.take(stratum.run(ledger.stream(), ledger.meter.pulse)[0])
+    path = ledger.streams(populations)
+
+    def run(number: int, pulse: Pulse) -> PopulationSummary:
+        return stratum.run(solver_stream(ledger.settings, path + number), pulse)[0]
+
+    for summary in ledger.meter.map(run, populations, stratum.work * ledger.update_seconds):
+        stratum.take(summary)
     ledger.charge(populations * stratum.work)
     return stratum

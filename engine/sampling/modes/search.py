@@ -7,8 +7,9 @@ depend on how the spins are numbered, or on the gauge x_i → −x_i.
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 from scipy.special import entr
@@ -145,6 +146,24 @@ class ModeSearch:
     @cached_property
     def _linked(self) -> Singles:
         return linked_states(self._model, self.rng)
+
+
+def distinct_points(blocks: Iterable[Singles]) -> Iterator[Singles]:
+    """Each point of some `[site, point]` arrays that differs from those before it, to the nearest half."""
+    seen: set[bytes] = set()
+    for block in blocks:
+        rows = np.ascontiguousarray(block.T)
+        for row, key in enumerate(np.rint(2 * rows).astype(np.int8).view(f"V{len(block)}").ravel().tolist()):
+            if key not in seen:
+                seen.add(key)
+                yield rows[row].copy()
+
+
+def distinct(blocks: Iterable[Singles]) -> Iterator[Singles]:
+    """The distinct points in as few blocks as they fill. Spare lanes repeat them."""
+    points = distinct_points(blocks)
+    while some := list(islice(points, LANES)):
+        yield np.column_stack(list(islice(cycle(some), LANES)))
 
 
 def mean_field_bounds(network: Network, means: Singles) -> tuple[Floats, Floats]:
