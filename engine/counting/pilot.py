@@ -25,6 +25,7 @@ def relaxation(ledger: Ledger) -> Relaxation:
     if not ledger.model.edges.size:
         return Relaxation(1.0)
     allowed = max(_BUDGET_SHARE * ledger.remaining, min(ledger.remaining / 3, 0.3 / ledger.update_seconds))
+    slowest = 1.0
     for sweeps in _SWEEPS:
         work = _CHAINS * sweeps * ledger.model.n
         if work > (ledger.remaining / 2 if sweeps == _SWEEPS[0] else allowed):
@@ -37,8 +38,10 @@ def relaxation(ledger: Ledger) -> Relaxation:
             pass
         ledger.spent += work
         failure, mixing = ensemble.failed_diagnostic(), ensemble.mixing
-        if mixing and not failure:
-            return Relaxation(mixing.inefficiency * burn_in.every)
+        # A light mode that holds chains only for a while shows in the shorter runs alone.
+        slowest = max(slowest, mixing.inefficiency * burn_in.every if mixing else 1.0)
+        if not failure:
+            return Relaxation(slowest)
     if not ledger.spent:
         return Relaxation(1.0, ("max_work is too small to check that Glauber dynamics mixes. Raise it.",))
     return Relaxation(1.0, (f"{failure} This method is right only where they do. Use annealed.",))

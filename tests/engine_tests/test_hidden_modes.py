@@ -99,6 +99,11 @@ def test_populations_with_a_heavy_tail_give_no_interval(monkeypatch):
     assert result.log_z_interval is None
 
 
+def test_a_mode_that_holds_chains_only_for_a_while_lengthens_the_burn_in():
+    """At equilibrium this machine's chains mix in one sweep, but random starts take hundreds to get there."""
+    assert verdict(traps.relative("boltzmann", 2), "self-reduction", 2, max_work=1e10)[:2] == (True, False)
+
+
 def test_naive_bounds_its_variance_by_the_hidden_mode():
     model, log_z, _ = traps.project()
     result = engine.solve(model, "naive", max_work=1e9)

@@ -121,7 +121,7 @@ class Audit:
             return found
         direction = strays[:, ::2].mean(axis=1) - home.mean(axis=1)
         beyond = int(np.count_nonzero(direction @ home >= np.median(direction @ strays[:, 1::2])))
-        return max(0.0, found - 4 * self._share_of_a_state(owner) * beyond)
+        return max(0.0, found - 4 * self._share(owner.log_zs) * beyond / len(home.T))
 
     def _share(self, log_zs: list[float]) -> float:
         return math.exp(min(log_mean(log_zs) - self._log_z, 50.0))
