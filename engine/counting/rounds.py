@@ -125,7 +125,7 @@ class _Rounds:
         self._extend(count)
 
     def refine(self) -> tuple[str, ...]:
-        """AnnealingPlan each round from the last, and return why the final one has not converged, if so."""
+        """Plan each round from the last, and return why the final one has not converged, if so."""
         ledger, failure, retries = self._ledger, self._judge(), 0
         while True:
             last = self._current

@@ -194,6 +194,21 @@ def test_methods_that_need_mixing_say_when_it_fails(method):
     assert "not mixed" in result.notes[0]
 
 
+def test_a_budget_too_small_for_the_pilot_gives_no_interval():
+    result = engine.solve(engine.generate("chain", n=12), "telescoping", max_work=1e5)
+    assert "too small to check" in result.notes[0]
+    assert result.log_z_interval is None
+
+
+def test_self_reduction_notices_chains_that_stop_mixing(monkeypatch):
+    """The pilot is told that they mix, so only the conditionals can show that they do not."""
+    monkeypatch.setattr("engine.counting.self_reduction.relaxation", lambda _ledger: (1.0, ()))
+    model = engine.generate("curie-weiss", n=40, beta=2, theta=0.05)
+    result = engine.solve(model, "self-reduction", max_work=1e8)
+    assert "no longer mix" in result.notes[0]
+    assert result.log_z_interval is None
+
+
 def test_naive_knows_its_variance():
     result = engine.solve(engine.generate("chain", n=8, beta=0.4), "naive", epsilon=0.005)
     assert result.stages[0].variance == pytest.approx(1.5700519864, rel=0.1)
