@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from benchmarks.wide import commands, library, views
 from benchmarks.wide.growth import print_growth, print_heading
 
-ROWS = dict(library.rows()) | dict(commands.rows()) | dict(views.rows())
+ROWS = library.rows() | commands.rows() | views.rows()
 
 
 def run(names: Sequence[str]) -> bool:
