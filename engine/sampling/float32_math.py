@@ -20,7 +20,7 @@ from engine.sampling.lanes import (
 )
 
 NOISE_ROWS = 64
-"""Thresholds are drawn this many rows at a time, in a loop of their own that keeps its state in registers."""
+"""Thresholds are drawn this many rows at a time, so that the generators stay in registers."""
 
 SCRAMBLERS = np.array([0x9E3779BB * 0x915F77F5**k % 2**32 for k in range(4)], np.uint32).repeat(LANES // 4)
 """Four lanes share a generator, and each multiplies its word by another of these odd numbers.
@@ -30,8 +30,8 @@ products lie on an even lattice of 2³² points, and are independent to about th
 """
 
 _LN2 = math.log(2)
-_ROOT2 = math.sqrt(2)
 _MANTISSA_BITS = 23
+_HALF_BIT = 1 << _MANTISSA_BITS - 1  # half a unit of the exponent
 _ROUNDER = 1.5 * 2.0**_MANTISSA_BITS  # adding it leaves the nearest integer in the low bits
 
 
@@ -55,9 +55,11 @@ def draw_thresholds(state: Indices, thresholds: Singles, rows: int) -> None:
     a, b = load(state, 0), load(state, 1)
     for row in range(rows):
         odd, a, b = next_odd(a, b)
-        store(thresholds, row, logistic(odd))
+        store(thresholds, row, reinterpret(odd, np.float32))
     store(state, 0, a)
     store(state, 1, b)
+    for row in range(rows):  # One loop for both would run out of 128-bit registers.
+        store(thresholds, row, logistic(reinterpret(load(thresholds, row), np.int32)))
 
 
 @inline
@@ -103,18 +105,18 @@ def _size(x: Lanes) -> Lanes:
 
 @inline
 def _half_log_ratio(u: Lanes, v: Lanes) -> Lanes:
-    """½ log(u / v) = (k + ½)·½ ln 2 + atanh s, where u = 2^k m and s = (m − √2 v) / (m + √2 v).
+    """½ log(u / v) = k·½ ln 2 + atanh s, where u = 2^k m and s = (m − v) / (m + v).
 
-    The difference of the bit patterns gives the k with v ≤ m < 2v. So |s| < 0.172, the range on which the
-    polynomial is a minimax fit.
+    The bits of a float are its log2 to within 0.09, so their rounded difference gives k. Then |s| ≤ 0.2, the
+    range on which the polynomial is a minimax fit.
     """
     bits = reinterpret(u, np.int32)
-    k_bits = (bits - reinterpret(v, np.int32)) & (-1 << _MANTISSA_BITS)
+    k_bits = (bits - reinterpret(v, np.int32) + _HALF_BIT) & (-1 << _MANTISSA_BITS)
     m = reinterpret(bits - k_bits, np.float32)
-    r = (m * (1 / _ROOT2) - v) / (v * _ROOT2 + m)  # s / √2, so that either side is one multiply-add
-    z = r * r
-    whole = convert(k_bits, np.float32) * (0.5 * _LN2 / (1 << _MANTISSA_BITS)) + 0.25 * _LN2
-    return r * (_ROOT2 + z * (0.94262182 + z * 1.16778662)) + whole
+    s = (m - v) / (m + v)
+    z = s * s
+    whole = convert(k_bits, np.float32) * (0.5 * _LN2 / (1 << _MANTISSA_BITS))
+    return s * (1.0 + z * (0.33320915 + z * 0.20884592)) + whole
 
 
 @inline
