@@ -13,6 +13,7 @@ from engine.counting.annealing.competing_modes import Modes
 from engine.counting.annealing.layers import layers_of
 from engine.counting.annealing.regions import Basin
 from engine.sampling.modes.linkage import linked_states
+from engine.sampling.modes.search import ModeSearch
 from engine.sampling.moves.cluster_flips import flips_of
 from engine.sampling.network import network_of
 from tests.truth import brute_force
@@ -191,3 +192,10 @@ def test_a_negligible_mode_is_added_to_the_errors(seed):
     assert result.means_stderr.min() > math.exp(-5.5)
     assert (abs(result.means - trap.means) < 4 * result.means_stderr).all()
     assert abs(result.log_z - trap.log_z) < 4 * result.log_z_stderr
+
+
+@pytest.mark.parametrize(("coupling", "unimodal"), [(0.09, True), (0.11, False)])
+def test_no_mode_is_sought_while_the_largest_eigenvalue_is_below_one(coupling, unimodal):
+    """A star of 100 leaves has the eigenvalue 10 w, though its hub's couplings sum to 100 w."""
+    star = engine.IsingModel.from_edges(101, [0] * 100, range(1, 101), [coupling, -coupling] * 50)
+    assert ModeSearch(star, network_of(star), np.random.default_rng(0), lambda _: None).unimodal == unimodal

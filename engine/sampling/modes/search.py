@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import cycle, islice
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import entr
 
 from engine.model import IsingModel
@@ -29,6 +30,7 @@ from engine.sampling.network import Network, local_field
 from engine.sampling.tasks import Pulse
 
 RELAXATION_SWEEPS = 12
+_POWERS = 16
 _PLANTED = 3.0
 """Random couplings freeze into a glass once Σ_j tanh² w_ij · (1 − q)² passes about 1, where q is the overlap
 of two states. States that stay unrelated at three times that have couplings which were made to cancel."""
@@ -52,10 +54,31 @@ class ModeSearch:
         self._calls = 0
         self._quenched: Singles | None = None
 
-    @property
+    @cached_property
     def unimodal(self) -> bool:
-        """Whether Σ_j |w_ij| < 1 at every spin. Dobrushin's condition then holds, and no mode can hide."""
-        return bool(self._totals.max() < 1)
+        """Whether |w| has no eigenvalue from 1. Dobrushin's condition then holds, and no mode can hide.
+
+        The largest lies between the mean and the greatest of Σ_j |w_ij|.
+        """
+        return bool(self._totals.max() < 1 or (self._totals.mean() < 1 and self.radius < 1))
+
+    @cached_property
+    def radius(self) -> float:
+        """A bound on the largest eigenvalue of |w|: max (|w|·v)_i / v_i, which holds for any positive v.
+
+        Power iteration, shifted so that it cannot oscillate, brings it down until it is below 1.
+        """
+        graph, vector = self._model.edges.graph, np.ones(self._model.n)
+        sizes = csr_array(
+            (graph.by_slot(np.abs(self._model.weights)), graph.neighbours, graph.starts), (graph.n,) * 2
+        )
+        for _ in range(_POWERS):
+            self.pulse(0)
+            image = np.asarray(sizes @ vector)
+            if (bound := float((image / vector).max())) < 1:
+                break
+            vector = image / bound + vector / 2
+        return bound
 
     @cached_property
     def ordered_state(self) -> Singles:

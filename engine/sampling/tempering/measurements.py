@@ -62,7 +62,7 @@ class Measurements:
         return reduce(Tally.joined, self._tallies)
 
     def take(self, ladder: Ladder, sweeps: int, pulse: Pulse) -> None:
-        """TemperingRun the ladder, and add what it shows."""
+        """Run the ladder, and add what it shows."""
         model, targets, settings, whole, groups, bridged = self.subject
         network, trips = ladder.dynamics.network, ladder.traffic.round_trips[0]
         every = (

@@ -17,7 +17,6 @@ CLUSTER_PERIOD = 4
 """Sweeps. Of 1, 2, 4, 8 and 16, it gives the critical 64 × 64 torus's specific heat soonest."""
 _PILOT_SWEEPS, _PILOT_STEPS = 32, 4
 """The pilot's sweeps at each step, and its steps for each rung that the budget allows."""
-_POWERS = 16
 
 
 def dynamics_for(model: IsingModel, search: ModeSearch) -> tuple[Dynamics, bool]:
@@ -28,7 +27,7 @@ def dynamics_for(model: IsingModel, search: ModeSearch) -> tuple[Dynamics, bool]
     the fields too, the model is a ferromagnet up to a gauge. Its only modes are that state and its mirror
     image, in whole or in part, and these moves join them at any temperature.
     """
-    hot = 1 / max(1.0, _radius(model))
+    hot = 1 / max(1.0, search.radius)
     if hot == 1:
         return Dynamics(search.network, hot), False
     state, (_, first, second) = search.ordered_state, model.edges
@@ -37,20 +36,6 @@ def dynamics_for(model: IsingModel, search: ModeSearch) -> tuple[Dynamics, bool]
     pulls, component = model.fields * state, model.edges.graph.traversal.component
     opposed = np.isin(component[pulls < 0], component[pulls > 0]).any()
     return Dynamics(search.network, hot, CLUSTER_PERIOD), bool(opposed)
-
-
-def _radius(model: IsingModel) -> float:
-    """A bound on the largest eigenvalue of |w|: max (|w|·v)_i / v_i, which holds for any positive v.
-
-    Power iteration brings it down from the largest Σ_j |w_ij|, shifted so that it cannot oscillate.
-    """
-    sizes, vector = model.edges.sparse(np.abs(model.weights)), np.ones(model.n)
-    for _ in range(_POWERS):
-        image = np.asarray(sizes @ vector)
-        if (bound := float((image / vector).max())) <= 1:
-            break
-        vector = image / bound + vector / 2
-    return bound
 
 
 def placed(
