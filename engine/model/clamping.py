@@ -1,9 +1,12 @@
 """Clamped spins and the offset, handled once: methods see a model with neither."""
 
 import math
+from functools import partial
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.errors import ModelError
 from engine.model.couplings import MAX_STRENGTH, sums_by_spin
@@ -61,8 +64,10 @@ class Reduction(NamedTuple):
 def reduce(model: IsingModel) -> Reduction:
     """Fold each clamped spin into its neighbours' fields and the constant."""
     if not model.clamps:
-        free = IsingModel.on_edges(model.edges, model.weights, model.fields) if model.offset else model
-        return Reduction(model, free, model.offset)
+        if not model.offset:
+            return Reduction(model, model, 0.0)
+        free = IsingModel.on_edges(model.edges, model.weights, model.fields)
+        return Reduction(model, _laid_out(free, model, slice(None)), model.offset)
     held = np.zeros(model.n)
     held[list(model.clamps)] = list(model.clamps.values())
     _, first, second = model.edges
@@ -86,7 +91,13 @@ def reduce(model: IsingModel) -> Reduction:
                 "Clamp that spin too, or scale the model down with beta."
             )
         constant, fields = constant + math.fsum(np.abs(fields - weaker).tolist()), weaker
-    return Reduction(model, IsingModel.on_edges(edges, model.weights[kept], fields), constant, held)
+    free = IsingModel.on_edges(edges, model.weights[kept], fields)
+    return Reduction(model, _laid_out(free, model, is_free), constant, held)
+
+
+def _laid_out(free: IsingModel, whole: IsingModel, spins: NDArray[np.bool_] | slice) -> IsingModel:
+    """With the places that those spins have in the whole model, if it has a layout."""
+    return free if whole.layout is None else free.with_layout(partial(getitem, whole.layout, spins))
 
 
 def _added(fields: Floats, spins: Indices, terms: Floats) -> Floats:

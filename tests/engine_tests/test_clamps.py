@@ -11,6 +11,7 @@ import pytest
 import engine
 from engine import FileError, IsingModel, ModelError, SettingError
 from engine.model.clamp_text import parse_clamps, spell_clamps, with_clamps
+from engine.model.clamping import reduce
 from engine.request import Request
 from tests.engine_tests.test_formats import in_scratch_folder, written  # noqa: F401
 from tests.truth import brute_force, model_of
@@ -137,3 +138,8 @@ def test_a_field_past_the_limit_against_couplings_as_strong():
     model = IsingModel.from_edges(3, [0, 1], [1, 2], [1e15, 1e15], 2.0).clamped({0: 1})
     with pytest.raises(ModelError, match="These clamps"):
         engine.solve(model, "exact")
+
+
+def test_the_free_spins_keep_their_places():
+    free = reduce(engine.generate("lattice", side=2).clamped({1: 1})).free
+    assert free.layout.tolist() == engine.generate("lattice", side=2).layout[[0, 2, 3]].tolist()
