@@ -42,13 +42,16 @@ def model_file(graph: str, size: int, folder: Path) -> Path:
 
 def observations(rows: int, columns: int) -> Spins:
     """Of 0 and 1. Each column repeats the one before it in 70% of the rows."""
-    flips = np.random.default_rng(rows).random((rows, columns)) < 0.3
+    flips = np.random.default_rng(rows).integers(10, size=(rows, columns), dtype=np.uint8) < 3
     return np.logical_xor.accumulate(flips, axis=1).astype(np.int8)
 
 
 def table_file(rows: int, columns: int, folder: Path, words: tuple[str, str] = ("0", "1")) -> Path:
-    lines = [[f"q{k}" for k in range(columns)], *np.array(words)[observations(rows, columns)].tolist()]
-    (path := folder / "table.csv").write_text("".join(f"{','.join(line)}\n" for line in lines))
+    with (path := folder / "table.csv").open("w") as file:
+        print(*(f"q{k}" for k in range(columns)), sep=",", file=file)
+        file.writelines(
+            ",".join([words[k] for k in row.tobytes()]) + "\n" for row in observations(rows, columns)
+        )
     return path
 
 

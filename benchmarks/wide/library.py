@@ -32,7 +32,7 @@ USUAL_EDGES = dict.fromkeys(("mf", "bp", "tap", "bp-lr", "trw"), 20_000) | {
 OBSERVERS = {"exact": 30, "bp": 5000, "glauber": 1000, "annealed": 1000, "tensor": 200, "tempering": 1000}
 """One method for each way of measuring observables, and its usual edges."""
 FEW_GRAPHS = "lattice", "hubs"
-ROWS, COLUMNS = 2000, 12
+ROWS, COLUMNS = 2000, 18
 """Of a table, while its other side grows."""
 
 
