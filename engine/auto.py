@@ -41,7 +41,7 @@ def solve(model: IsingModel, settings: MethodSettings, job: Job, observables: tu
             order.remove(name)
     if not order:
         raise refusals[-1]
-    return noted(results[name])
+    return noted(results[name], sum(result.seconds for result in results.values()))
 
 
 def candidates(settings: MethodSettings) -> dict[str, MethodSettings]:
@@ -76,9 +76,10 @@ def pick(order: Sequence[str], results: Mapping[str, Result]) -> str:
     return min(reversed(order), key=lambda name: results[name].log_z_stderr or math.inf)
 
 
-def noted(result: Result) -> Result:
-    """A candidate's result as that of `auto`."""
-    return result if METHODS[result.method].exact else replace(result, notes=(*result.notes, NOTE))
+def noted(result: Result, seconds: float) -> Result:
+    """A candidate's result as that of `auto`, which took `seconds` over all that it tried."""
+    notes = result.notes if METHODS[result.method].exact else (*result.notes, NOTE)
+    return replace(result, notes=notes, seconds=seconds)
 
 
 def forecaster(cost: Callable[[str], Cost], refusals: list[SizeError]) -> Callable[[str], float | None]:

@@ -140,7 +140,9 @@ class _Execution:
             if own != task:
                 continue
             if isinstance(news, Result):
-                comparison.results[name] = news if name == task.method else auto.noted(news)
+                comparison.results[name] = (
+                    news if name == task.method else auto.noted(news, self._plan.seconds_up_to(task))
+                )
             elif isinstance(news, Explanation):
                 comparison.explanations[name] = news
             elif isinstance(news, NO_ANSWER):

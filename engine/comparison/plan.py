@@ -104,6 +104,12 @@ class ComparisonPlan:
         own = self.reference and self.tasks[self.reference]
         return tuple([name for name, task in self.tasks.items() if task == own and name != self.reference])
 
+    def seconds_up_to(self, task: Task) -> float:
+        """Those of a task that has run, and of the candidates that failed before its turn."""
+        turns = next((list(tasks.values()) for tasks, _ in self._choices if task in tasks.values()), [task])
+        outcomes = map(self.outcomes.get, turns[: turns.index(task) + 1])
+        return sum(outcome.seconds for outcome in outcomes if isinstance(outcome, Result))
+
     def bounding_tasks(self) -> Iterator[Task]:
         """The sides of the bracket that no other task gives, where they come cheap."""
         for row in METHODS.values():

@@ -25,6 +25,10 @@ WORK_SECONDS = 1e-9
 """`max_work` counts spin updates, for all estimators alike. This is one."""
 PATIENCE_SECONDS, PATIENCE_USUAL_BONDS = 4.0, 8
 """By default, the bond rises for the longer of these, and on a plane until the error is within epsilon."""
+ERROR_POWER, VAIN_SHARE = 1.5, 0.25
+"""Off a plane, the error falls at best as the time to this power: so it did on tori, cubes, Chimera and
+random graphs. If that would not reach the next goal, which is epsilon and then accuracy, the bond gets only
+this share of the patience."""
 DEFAULT_SECONDS = 120.0
 """The budget without `max_work`, which is also that of `exact`."""
 LEAST_SECONDS = 5e-5
@@ -123,7 +127,7 @@ class BondLadder:
         self._patience = self._budget if settings.max_work else min(patience, self._budget)
         seconds = 1.6 * usual.seconds if self._planar else min(self._patience, sum(c.seconds for c in costs))
         self.cost = Cost(min(seconds, self._budget), min(self._room, 10 * usual.bytes))
-        """The usual bonds on a plane, and else all the patience."""
+        """The usual bonds on a plane, and else the most that it may take."""
 
     def climb(self, job: Job) -> Iterator[Rung]:
         """Until the accuracy is reached, or the next bond is past the budget or would not help."""
@@ -150,8 +154,13 @@ class BondLadder:
         )
         if spent or rung.error <= settings.accuracy or rung.found.drift <= FLOOR >= rung.error / 3:
             return False
-        # On a plane, the error falls suddenly once the bond is enough. Elsewhere annealing is likely quicker.
-        return following.seconds <= self._patience or (self._planar and not rung.within(settings.epsilon))
+        converged = rung.within(settings.epsilon)
+        if self._planar:  # The error falls suddenly once the bond is enough.
+            return following.seconds <= self._patience or not converged
+        goal = settings.accuracy if converged else math.log1p(settings.epsilon) / 2
+        at_best = min(rung.error, rung.found.drift) * (rung.seconds / self._patience) ** ERROR_POWER
+        in_vain = at_best > goal and not settings.max_work
+        return following.seconds <= self._patience * (VAIN_SHARE if in_vain else 1)
 
     def _better_shared(self, rung: Rung, job: Job) -> Rung:
         """The rung with the edges shared between the directions, if that repays thrice the time."""

@@ -1,5 +1,6 @@
 """`tensor` against `exact` and Kac and Ward's determinant, and each of its checks."""
 
+import itertools
 import threading
 
 import numpy as np
@@ -9,7 +10,7 @@ import engine
 from benchmarks import traps
 from benchmarks.planar import SHAPES, kac_ward, planar_model
 from engine.observables import OBSERVABLES
-from engine.progress import Job
+from engine.progress import Job, stopwatch
 from engine.tensor import bonds, draws, tensor
 from engine.tensor.contraction import Contraction
 from engine.tensor.lost_modes import lost_spins
@@ -163,6 +164,21 @@ def test_auto_takes_tensor_past_exact_and_moves_on_when_it_fails(monkeypatch):
     assert (second.method, comparison.reference) == ("annealed", "annealed")
     assert second.log_z == pytest.approx(first.log_z, abs=4 * second.log_z_stderr)
     assert not comparison.results["tensor"].converged
+
+
+def test_auto_counts_the_time_of_a_method_that_failed(monkeypatch):
+    monkeypatch.setattr(tensor, "lost_spins", lambda *_: 7)
+    monkeypatch.setattr(stopwatch, "read", itertools.count().__next__)  # so that each method takes 1
+    model = engine.generate("lattice", side=32, beta=0.01)
+    assert engine.solve(model).seconds == engine.compare(model, ["auto"]).results["auto"].seconds == 2
+
+
+def test_off_a_plane_the_bond_stops_early_if_it_rises_in_vain(monkeypatch):
+    monkeypatch.setattr(bonds, "PATIENCE_SECONDS", 0.0)
+    cube = engine.generate("lattice", side=5, dimensions=3, bonds="gaussian", beta=1.5, theta=0.1)
+    result = engine.solve(cube, "tensor")
+    assert (result.converged, result.algorithm) == (False, "bond 16")
+    assert engine.solve(cube, "tensor", max_work=3 * result.work).algorithm == "bond 24"
 
 
 def test_a_specific_heat_that_is_lost_in_rounding_is_left_out():
