@@ -54,7 +54,8 @@ def load(path: str | os.PathLike[str], **settings: object) -> IsingModel:
         if reading.beta != 1:
             model = model.scaled(reading.beta)
     labels = [counted(model.n, "label")] if model.labelled else []
-    return model.described(", ".join([row.title, *source.notes, *labels]))
+    source.resolved.update(format=row.name, spins=model.spins)
+    return model.described(", ".join([row.title, *source.notes, *labels]), source.settings_used())
 
 
 @lists_settings(lambda: {"save": Writing})

@@ -179,7 +179,7 @@ def _is_edges(table: InputTable) -> bool:
 
 def _on_trial(table: InputTable) -> InputTable:
     """A copy whose notes are thrown away."""
-    return InputTable(replace(table.source, notes=[]))
+    return InputTable(replace(table.source, notes=[], resolved={}))
 
 
 def _can_number_spin(cell: str) -> bool:

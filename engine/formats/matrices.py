@@ -63,8 +63,9 @@ class Matrix:
                     self._line(j),
                 )
             kept = above
-        if fields.any() and self._diagonal(fields, diagonal) == "ignore":
-            fields[:] = 0
+        if fields.any():
+            meaning = self.source.resolved["diagonal"] = self._diagonal(fields, diagonal)
+            fields = fields if meaning == "fields" else np.zeros(n)
         return Terms(rows[kept], columns[kept], values[kept], fields, labels=self.labels)
 
     def _side(self) -> int:
@@ -137,6 +138,7 @@ def _sliced(source: Source, values: Any) -> Any:
     if not axes:
         return values
     source.notes.append(f"slice {index or 0}")
+    source.resolved["slice"] = str(index or 0)
     return values.take(index or 0, axes[0])
 
 
@@ -152,6 +154,7 @@ def _unfolded(source: Source, values: Any) -> Any:
         raise source.question(f"these may be the couplings of {n:,} spins. In which order?", choices)
     require_entries(source, (n, n), n * n)
     source.notes.append("flat triangle")
+    source.resolved["triangle"] = "lower" if triangle == "lower" else "upper"
     matrix = np.zeros((n, n), values.dtype)
     matrix[np.tril_indices(n, -1) if triangle == "lower" else np.triu_indices(n, 1)] = values.ravel()
     return matrix

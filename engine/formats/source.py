@@ -33,6 +33,10 @@ class Source:
     reading: Reading = field(default_factory=Reading)
     notes: list[str] = field(default_factory=list)
     """Phrases that say how the file was read. They become the model's `origin`."""
+    usable: list[str] = field(default_factory=list)
+    """The settings that the format takes."""
+    resolved: dict[str, str] = field(default_factory=dict)
+    """What the settings that were left to the reader came to. One that never arose is not among them."""
 
     @classmethod
     def at(cls, path: str | os.PathLike[str], reading: Reading) -> Self:
@@ -95,6 +99,7 @@ class Source:
     def _decoded(self, file: IO[bytes], size: int) -> Iterator[str]:
         """About `size` characters at a time. A piece goes on if it would end inside quotation marks."""
         encoding, line, text = self.reading.encoding or "UTF-8", 1, ""
+        self.resolved["encoding"] = encoding.lower()
         try:
             with io.TextIOWrapper(file, encoding) as decoded:
                 while True:
@@ -145,11 +150,18 @@ class Source:
         usable = ["beta", "format", *(name for name in settings if name != "sheet" or self.suffix == ".xlsx")]
         if "fields" in usable and self.reading.fields:  # the fields may come in a table
             usable += [name for name in ("decimal", "encoding") if name not in usable]
+        self.usable = usable
         for name in self.reading.changed():
             if name not in usable:
                 raise SettingError(
                     f"Nothing here uses {name}: {self.path} ({title}) takes {', '.join(usable)}.", name
                 )
+
+    def settings_used(self) -> dict[str, str]:
+        """The usable settings, each with what it came to, but for questions that this file does not raise."""
+        declared = Reading.declared()
+        used = (n for n in self.usable if n in self.resolved or declared[n].default not in ("auto", None))
+        return {name: self.resolved.get(name, "") for name in used}
 
     @contextmanager
     def blamed(self) -> Iterator[None]:

@@ -49,6 +49,7 @@ class Terms:
             if self.linear.any():
                 raise source.error(f"it holds fields of its own. Drop them, or drop fields={reading.fields}.")
             terms = replace(terms, linear=read_fields(source, len(self.linear), self.labels))
+        source.resolved.update(convention=convention, pairs="once")
         if reading.pairs != "auto":
             source.notes.append(f"pairs counted {reading.pairs}")
         if reading.pairs == "twice":

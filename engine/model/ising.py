@@ -60,6 +60,8 @@ class IsingModel:
     """The T by which the weights, fields and offset have been divided already."""
     origin: str
     """How the model's file was read; empty if it has none."""
+    reading: Mapping[str, str]
+    """The settings that bore on that, each with what it came to, where that was left to the reader."""
     spins: Basis
     """How clamps, tables and files write a state: "pm1" or "01". The arrays are for ±1 either way."""
     _layout: Callable[[], ArrayLike] | None
@@ -226,6 +228,7 @@ class IsingModel:
                 "offset": real_number(offset, "offset"),
                 "temperature": 1.0,
                 "origin": "",
+                "reading": {},
                 "spins": "pm1",
                 "_layout": None,
                 "_labels": names,
@@ -465,9 +468,9 @@ class IsingModel:
         """The same arrays, taken to have been divided by `temperature` already."""
         return self._with(temperature=TEMPERATURE.check(temperature))
 
-    def described(self, origin: str) -> Self:
-        """The same model, with another `origin`."""
-        return self._with(origin=origin)
+    def described(self, origin: str, reading: Mapping[str, str] | None = None) -> Self:
+        """The same model, with another `origin`, and perhaps another `reading`."""
+        return self._with(origin=origin, reading=self.reading if reading is None else reading)
 
     def index(self, spin: int | str) -> int:
         """The position of a spin in the model's arrays.

@@ -23,6 +23,10 @@ def test_clamps_by_label():
     assert parse_clamps("3:+1, a,b:-1,x:y:1,3:1") == {"3": 1, "a,b": -1, "x:y": 1}
     assert dict(Request.parse("chain", {"clamp": "3:-1"}).build().clamps) == {3: -1}
     assert spell_clamps({"a": 1, "b": -1, "c": None}, "01") == "a:1,b:0,c:free"
+    votes = engine.IsingModel([[0, 1], [1, 0]], labels=["party", "b"]).with_spins("01")
+    for text in ("b:−1,party:republican", "party:republican,b:0"):
+        with pytest.raises(SettingError, match=r"not 'republican'\. Write party:1 or party:0\. If"):
+            with_clamps(votes, text)
 
 
 @pytest.mark.parametrize(

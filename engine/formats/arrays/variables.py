@@ -36,6 +36,7 @@ class Variables:
             raise source.question(f"{_listed(vectors)} may hold the fields.", choices)
         used = [name for name in (couplings, fields, offset) if name]
         source.notes.append(f"from {' and '.join(used)}")
+        source.resolved["variable"] = ",".join(filter(None, (couplings, fields)))
         if unused := [name for name in self.shapes if name not in used]:
             source.notes.append(f"{_listed(unused)} not used")
         if fields:

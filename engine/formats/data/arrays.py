@@ -60,7 +60,7 @@ def read_array(table: Any, reading: DataReading, job: Job) -> Dataset:
             f"its shape is {table.shape}. Give a row for each observation, and a column for each spin."
         )
     notes = []
-    if spins_are_rows(table.shape[0], table.shape[1], header is not None, reading):
+    if turned := spins_are_rows(table.shape[0], table.shape[1], header is not None, reading):
         table, notes = table.T, ["Each row of the array is a spin."]
         header = _names(getattr(table, "columns", None))
     rows = table.shape[0]
@@ -79,7 +79,7 @@ def read_array(table: Any, reading: DataReading, job: Job) -> Dataset:
         block = slice(top, top + length)
         counts = None if layout.counts is None else _cells(table, block, [layout.counts]).ravel().tolist()
         counter.add_array(top, _cells(table, block, spins), counts and list(map(str, counts)))
-    return counter.dataset(reading.spins, notes)
+    return counter.dataset(reading.spins, notes, turned)
 
 
 def _names(columns: Any) -> list[str] | None:

@@ -1,7 +1,7 @@
 """Observations of binary variables, held as their distinct rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
@@ -49,6 +49,8 @@ class Dataset:
     """The rows that were left out because a cell was missing."""
     notes: tuple[str, ...] = ()
     """Sentences that say how the table was read."""
+    reading: Mapping[str, str] = field(default_factory=dict)
+    """What the settings that were left to the reader came to."""
 
     @property
     def n(self) -> int:

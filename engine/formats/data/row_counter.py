@@ -74,7 +74,8 @@ class RowCounter:
             left ^= here
         self._add(codes, counts and [self._count(*row) for row in enumerate(counts, top)])
 
-    def dataset(self, spins: str, notes: Sequence[str]) -> Dataset:
+    def dataset(self, spins: str, notes: Sequence[str], turned: bool, **resolved: str) -> Dataset:
+        """The table was `turned` if each of its rows is a spin."""
         layout, names = self.layout, [column.name for column in self.columns]
         worst = [names[k] for k in np.argsort(-self._gaps, kind="stable") if self._gaps[k]]
         if self._total == self._dropped:
@@ -97,7 +98,8 @@ class RowCounter:
         if self._dropped:
             share = f"{self._dropped:,} of {counted(self._total, 'row')}"
             said.append(f"Dropped {share} for missing cells, most of them in {named(worst[:3])}.")
-        return Dataset(bits, counts, layout.labels, codings, basis, self._dropped, tuple(said))
+        resolved |= {"spins_in": "rows" if turned else "columns", "spins": basis}
+        return Dataset(bits, counts, layout.labels, codings, basis, self._dropped, tuple(said), resolved)
 
     def _count(self, line: int, cell: str) -> int:
         count = whole_number(cell)

@@ -146,7 +146,7 @@ def read_text(source: Source, reading: DataReading, job: Job) -> Dataset:
             counter.add_rows(list(table.rows(line, text)))
     if skipped := [counted(number, noun) for noun, number in table.skipped.items() if number]:
         notes.append(f"Skipped {' and '.join(skipped)}.")
-    return counter.dataset(reading.spins, notes)
+    return counter.dataset(reading.spins, notes, turned, header="yes" if header else "no", **source.resolved)
 
 
 def _is_plain(rows: list[list[str]]) -> bool:

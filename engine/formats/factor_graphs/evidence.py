@@ -23,6 +23,7 @@ def applied(source: Source, model: IsingModel) -> IsingModel:
         raise source.question(
             "two evidence files lie beside it.", choices | {"evidence=none": "apply neither"}
         )
+    source.resolved["evidence"] = paths[0].name if paths else "none"
     for path in paths:
         try:
             clamps = _clamps(path, model)

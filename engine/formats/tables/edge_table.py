@@ -81,6 +81,8 @@ def _layout(table: InputTable, header: Row | None) -> tuple[Columns, int]:
                     "Add a header such as source,target,weight, or choose with columns=1,2,3.",
                     line,
                 )
+    picked = ",".join(str(column + 1) for column in columns)
+    source.resolved.update(header="yes" if header else "no", columns=picked)
     if names and not (names_columns(names) and names[:-3] in ([], [""])):
         source.notes.append("columns " + " ".join(shown(names[column]) for column in columns))
     elif width > 3:

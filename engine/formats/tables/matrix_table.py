@@ -67,6 +67,7 @@ def read_matrix(table: InputTable) -> Matrix:
         header = []
     if table.header and not named:
         _require_no_title(table, *table.header)
+    source.resolved["header"] = "yes" if header else "no"
     values = _values(table, skip, named, starts)
 
     lines = [row.line for row in rows]

@@ -73,6 +73,7 @@ class Numerals:
         text = "\n".join(cells)
         if self._mark == "auto" and ("," in text or "." in text):
             self._mark = "comma" if "," in text and _DECIMAL_COMMA.search(text) else "point"
+            self._source.resolved["decimal"] = self._mark
             if self._mark == "comma":
                 self._source.notes.append("decimal commas")
         if "_" not in text and not (self._mark == "comma" and "." in text):  # float() would let these by

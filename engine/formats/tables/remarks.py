@@ -99,7 +99,7 @@ class Remarks:
     def _number(self, name: str) -> float:
         line, value = self._single(name)
         # The mark is this line's own: a spreadsheet that rewrites the cells' marks leaves it alone.
-        own = replace(self._source, notes=[]) if "," in value else Source(self._source.path)
+        own = replace(self._source, notes=[], resolved={}) if "," in value else Source(self._source.path)
         return float(Numerals(own).read([value], [line])[0])
 
     def _single(self, name: str) -> tuple[int, str]:

@@ -27,6 +27,7 @@ def sheet_text(source: Source, of_numbers: bool = True) -> str:
         for sheet in (*book.worksheets, *computed.worksheets):
             sheet.reset_dimensions()  # programs state them wrongly, which would drop rows
         sheet = _chosen(source, book.worksheets, of_numbers)
+        source.resolved["sheet"] = sheet.title
         results: Iterator[Any] = computed[sheet.title].values
         read = cells = 0
         text = io.StringIO()
