@@ -98,6 +98,8 @@ def _explore(session: Session, run: Path | None) -> NoReturn:
     stop_all(SAVE_SECONDS)
     if (sweep := app.explorer.sweep.sweep) and sweep.path and not sweep.complete:
         print(f"The sweep is saved. To carry on: isingtui open {shlex.quote(str(sweep.path))}", flush=True)
+    if owed := app.explorer.files.owed:
+        print(f"{owed} was not written.", file=sys.stderr, flush=True)
     if app.explorer.files.exporting:
         print("Finishing the export…", flush=True)
     if failure := app.explorer.files.finish_exports():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from textual.binding import Binding, BindingType
 
-from isingtui.explorer.keys import ALWAYS, PAGED, PLOT, UNDOABLE, WAITING, Action
+from isingtui.explorer.keys import ALWAYS, PAGED, PLOT, RANDOM, UNDOABLE, WAITING, Action
 from isingtui.explorer.views import VIEWS
 from isingtui.explorer.widgets.panel import Key
 
@@ -37,7 +37,7 @@ ACTIONS = (
     Action("arrows", "", "On a plot, read off its points; space opens the spin or instance", bound=False),
     Action("o", "open", "Open a model file or a run", "open", (ALWAYS,)),
     Action("e", "export", "Export plots or numbers to a file", "export", (ALWAYS,)),
-    Action("n", "new_instance(1)", "New random instance", "new", ("Solve", "Count", "Mixing"), SHARING),
+    Action("n", "new_instance(1)", "New random instance", "new", (RANDOM,), SHARING),
     Action("N", "new_instance(-1)", "Previous random instance", views=SHARING),
     Action("x", "spins", "Clamp spins, in the table of spins", "clamp", ("Solve",)),
     Action("g", "pin", "Pin the results as a ghost, or drop the ghost", "pin", PINNING, PINNING),

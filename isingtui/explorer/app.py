@@ -82,8 +82,9 @@ class IsingApp(App[None]):
 
     async def action_quit(self) -> None:
         """The work stops first, since it would slow the closing of the screen."""
-        stop_all(0)
-        await super().action_quit()
+        if self.explorer.files.may_quit():
+            stop_all(0)
+            await super().action_quit()
 
     def choose_theme(self, name: str) -> None:
         self._apply_theme(name)

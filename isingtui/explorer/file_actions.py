@@ -26,6 +26,8 @@ from isingtui.explorer.jobs.runner import Runner, Then, abandonable
 from isingtui.explorer.session import Session
 from isingtui.reports.export import Offer, export
 
+QUIT_AGAIN = "Quit again to abandon it"
+
 
 class FileActions:
     def __init__(
@@ -34,14 +36,14 @@ class FileActions:
         session: Session,
         flash: Callable[[str | BaseException], None],
         show_model: Callable[[], None],
-        show_run: Callable[[SweepPlan, IsingModel | None, bool, Path, bool], None],
+        show_run: Callable[[SweepPlan, IsingModel | None, bool, Path, bool], object],
     ) -> None:
         self._screen, self._session = screen, session
         self._flash, self._show_model, self._show_run = flash, show_model, show_run
         self.errand = ""
         """What is being done, such as `Reading votes.csv`."""
-        self._writing = ""
-        """The errand, if it ends in a file. No other takes the place of such a one."""
+        self.owed: Path | None = None
+        """The file in which the errand ends, until it is written. No other errand takes its place."""
         self.runner: Runner[Then] = Runner(screen.call_later, self._proceed, self._end)
         self._exports = ThreadPoolExecutor(1, thread_name_prefix="export")  # in turn, and never cancelled
         self.last_export: Future[None] | None = None
@@ -51,8 +53,7 @@ class FileActions:
 
     def open(self, path: Path, said: str = "") -> None:
         """`said` replaces the account of how a model's file was read."""
-        here = Path.cwd()
-        source = str(path.relative_to(here) if path.is_relative_to(here) else path)
+        source = str(path)
         if path.suffix.lower() == ".run":
             self.open_run(path)
         else:
@@ -87,18 +88,27 @@ class FileActions:
         dialog = QuestionDialog("How should this file be read?", error.question, error.choices)
         self._screen.app.push_screen(dialog, answered)
 
-    def start(self, errand: str, work: Callable[[Job], Then], writes: bool = False) -> None:
-        if self._writing and self.runner.busy:
-            self._announce(f"{self._writing}. Ask again when that is done")
+    def start(self, errand: str, work: Callable[[Job], Then], writes: Path | None = None) -> None:
+        if self.owed:
+            self._announce(f"{self.owed.name} is not written yet. Ask again when it is")
             return
-        self._writing = errand * writes
+        self.owed, self.runner.saves = writes, bool(writes)
         self._announce(errand)
         self.runner.start(lambda job, publish: publish(work(job)), self._session.workers)
 
     def stop(self) -> None:
         self.runner.forget()
-        errand, self.errand = self._writing or self.errand, ""
-        self._flash(f"Stopped {errand[0].lower()}{errand[1:]}.")
+        errand, owed, self.errand, self.owed = self.errand, self.owed, "", None
+        self._flash(
+            f"Stopped. {owed.name} is not written." if owed else f"Stopped {errand[0].lower()}{errand[1:]}."
+        )
+
+    def may_quit(self) -> bool:
+        """Quitting would abandon the file that is owed, so it has to be asked for twice."""
+        if not self.owed or self.errand.endswith(QUIT_AGAIN):
+            return True
+        self._announce(f"{self.owed.name} is not written yet. {QUIT_AGAIN}")
+        return False
 
     def pick_run(self) -> None:
         def listing() -> Then:
@@ -128,14 +138,15 @@ class FileActions:
             outcome = writing.exception() or f"Wrote {choice.path.absolute()}"
             self._screen.call_later(self._flash, outcome)
 
+        def search(write: Callable[[Path, Job], str], path: Path, job: Job) -> Then:
+            said = f"Wrote {path}: {write(path, job)}"
+            self.owed = None if self.owed is path else self.owed
+            return partial(self._flash, said)
+
         def chosen(choice: ExportChoice | None) -> None:
             if choice and (find := choice.offer.write):
                 path = choice.path.absolute()
-                self.start(
-                    f"Finding the states for {path.name}",
-                    lambda job: partial(self._flash, f"Wrote {path}: {find(path, job)}"),
-                    writes=True,
-                )
+                self.start(f"Finding the states for {path.name}", partial(search, find, path), writes=path)
             elif choice:
                 self._flash(f"Writing {choice.path}…")
                 self.last_export = self._exports.submit(write, choice)
@@ -164,7 +175,7 @@ class FileActions:
 
     def _end(self, failure: Exception | None) -> None:
         if failure:
-            self.errand = ""
+            self.errand, self.owed = "", None
             self._flash(failure)
 
 

@@ -42,6 +42,13 @@ class History:
             gesture = ""
         self.present, self.future, self._gesture, self._changed_at = state, [], gesture, now
 
+    def go_back_to(self, state: State) -> None:
+        """Like `record`; but if that is where the last step began, the step is undone instead."""
+        if state is not self.present and self.past and state == self.past[-1]:
+            self.undo()
+        else:
+            self.record(state)
+
     def undo(self) -> None:
         if self.past:
             self.future.append(self.present)

@@ -8,6 +8,7 @@ from isingtui.explorer.widgets.panel import Key
 
 ALWAYS, WAITING, UNDOABLE = "always", "work waits for Enter", "there is a change to undo"
 PLOT, PAGED = "a plot has the focus", "some plots are out of view"
+RANDOM = "one instance of a family is shown"
 
 _WRITTEN = {"escape": "esc", "question_mark": "?", "left_square_bracket": "[", "right_square_bracket": "]"}
 

@@ -14,6 +14,7 @@ from textual.screen import Screen
 
 from engine.errors import EngineError
 from engine.experiments.plan import SweepPlan
+from engine.families import FAMILIES
 from engine.model import IsingModel
 from engine.progress import compiling
 from isingtui.explorer import actions, keys
@@ -49,7 +50,9 @@ class Explorer(Screen[None]):
         self.solve, self.sweep = self.view_of(SolveView), self.view_of(SweepView)
         self.view: View[Any] = self.sweep if run else self.views.get(session.view, self.solve)
         session.view = self.view.TITLE
-        self.files = FileActions(self, session, self.flash, self._show_model, self._show_run)
+        self.files = FileActions(
+            self, session, self.flash, self._show_model, partial(self.call_next, self._show_run)
+        )
         self.top_bar, self.hint_line, self.key_bar = TopBar(), HintLine(), KeyBar()
         self._flash: str | BaseException = session.greeting
         self._browsing = False
@@ -59,12 +62,9 @@ class Explorer(Screen[None]):
         return next(view for view in self.views.values() if isinstance(view, kind))
 
     def compose(self) -> ComposeResult:
-        yield self.top_bar
-        for view in self.views.values():
-            view.display = view is self.view
-            view.show_forms()
-            yield view
-        yield from (self.hint_line, self.key_bar)
+        """The other views are mounted on their first visit, which keeps the first frame quick."""
+        self.view.show_forms()
+        yield from (self.top_bar, self.view, self.hint_line, self.key_bar)
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(0.2, self.show_bars)
@@ -111,7 +111,7 @@ class Explorer(Screen[None]):
         view, panel = self.view, self._panel
         summary = [] if view.state is None else view.summary(view.state)
         if view.fade_if_stale() and summary:
-            summary = [f"earlier: {summary[0]}", *summary[1:]]
+            summary = [f"out of date: {summary[0]}", *summary[1:]]
         self.top_bar.show([tab.button for tab in actions.TABS], view.TITLE, summary)
         self.hint_line.show(*self._hint(panel))
         own = panel.keys if panel else ()
@@ -123,6 +123,7 @@ class Explorer(Screen[None]):
                 keys.UNDOABLE: bool(self.session.history.past),
                 keys.PLOT: isinstance(panel, PlotPanel),
                 keys.PAGED: view.deck.paged,
+                keys.RANDOM: view is not self.sweep and self.session.state.source in FAMILIES,
             }
             self.key_bar.show(*actions.bottom_line(view.TITLE, [fact for fact in facts if facts[fact]], own))
         (self._clock.resume if view.runner.busy else self._clock.pause)()
@@ -182,16 +183,20 @@ class Explorer(Screen[None]):
     async def action_own(self, title: str, action: str) -> None:
         await self.views[title].run_action(action)
 
-    def action_view(self, title: str) -> None:
-        self._switch(self.views[title])
+    async def action_view(self, title: str) -> None:
+        await self._switch(self.views[title])
         self.view.enter()
 
-    def _switch(self, view: View[Any]) -> None:
+    async def _switch(self, view: View[Any]) -> None:
         if isinstance(form := self._panel, Form):
             form.finish_typing()
         if view is not self.view:
             self.view.last_focus = self._panel or self.view.last_focus
             self.view.leave()
+            if not view.is_mounted:
+                view.display = False
+                view.show_forms()
+                await self.mount(view, before=self.hint_line)
             self.view.display, view.display, self.view = False, True, view
             self.session.view = view.TITLE
             self.set_focus(view.last_focus, scroll_visible=False)
@@ -201,19 +206,21 @@ class Explorer(Screen[None]):
             view.invalidate()
         self.view.sync()
 
-    def _show_run(
+    async def _show_run(
         self, plan: SweepPlan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
-        self._switch(self.sweep)
+        await self._switch(self.sweep)
         self.sweep.open_run(plan, stored, changed, path, resume)
 
-    def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
-        self.session.state = self.session.state.with_request(self.solve.COMMAND, event.request)
-        self.action_view(self.solve.TITLE)
-        self.flash(f"This is that row's worst instance. {self.sweep.KEY} leads back to the sweep.")
+    async def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
+        self.session.state = self.session.state.visiting(event.request)
+        await self.action_view(self.solve.TITLE)
+        self.flash(
+            f"This is that row's worst instance. {self.sweep.KEY} leads back to the sweep and your model."
+        )
 
-    def on_view_open(self, event: View.Open) -> None:
-        self.action_view(self.solve.TITLE)
+    async def on_view_open(self, event: View.Open) -> None:
+        await self.action_view(self.solve.TITLE)
         self.files.open(event.path, event.said)
 
     def on_view_errand(self, event: View.Errand) -> None:
@@ -223,6 +230,7 @@ class Explorer(Screen[None]):
         self.files.ask(event.error, self.session.state.source, self.session.state.values())
 
     def action_run(self) -> None:
+        self.flash("")  # this key does not pass through `on_event`
         self.view.restart(run_slow=True)
 
     def action_stop(self) -> None:
@@ -304,8 +312,8 @@ class Explorer(Screen[None]):
     def action_runs(self) -> None:
         self.files.pick_run()
 
-    def action_spins(self) -> None:
-        self.action_view(self.solve.TITLE)
+    async def action_spins(self) -> None:
+        await self.action_view(self.solve.TITLE)
         self.solve.deck.bring(self.solve.spins)
         self.set_focus(self.solve.spins)
 

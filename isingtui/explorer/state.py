@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from isingtui.figures.sweep import Statistic
 
 Group = TypeVar("Group", bound=Settings)
+Item = TypeVar("Item")
 
 USUAL_AXIS = SweepAxis("beta", tuple(tenths / 10 for tenths in range(1, 21)))
 USUAL_METHODS = {"solve": SOLVE_METHODS, "sweep": DEFAULT_METHODS, "count": COUNT_METHODS}
@@ -56,6 +57,8 @@ class State:
     """A sweep of a set of models. Its models and axes stand in for `source` and `axes` in the Sweep view."""
     custom: "State | None" = None
     """What there was before the user's own sweep gave way to a preset."""
+    visit: "tuple[State, State] | None" = None
+    """While one of a sweep's instances stands in for the shared model: the states before and on arrival."""
     instances: int | None = None
     observables: tuple[str, ...] = ()
     statistic: "Statistic" = "auto"
@@ -125,6 +128,29 @@ class State:
         state = state.with_model(request.source, request.assignments(), whole=False)
         return state.with_methods(command, [*self.methods[command], *request.methods])
 
+    def visiting(self, request: Request) -> "State":
+        """With one of the sweep's instances to solve, until `returned`."""
+        home = self.returned()
+        return replace(there := home.with_request("solve", request), visit=(home, there))
+
+    def returned(self) -> "State":
+        """Without what `visiting` changed. What the user has changed since then stays."""
+        if not self.visit:
+            return self
+        home, there = self.visit
+        visited = _taken_back(*(one.models.get(there.source, {}) for one in (home, there, self)))
+        models = _taken_back(home.models, there.models, self.models)
+        if self.models[there.source] != there.models[there.source]:
+            models[there.source] = visited
+        return replace(
+            self,
+            source=home.source if self.source == there.source else self.source,
+            models=models,
+            solvers=_taken_back(home.solvers, there.solvers, self.solvers),
+            methods=_taken_back(home.methods, there.methods, self.methods),
+            visit=None,
+        )
+
     def with_pin(self, view: str, pin: Pin | None) -> "State":
         return replace(self, pins={**self.pins, view: pin})
 
@@ -190,3 +216,11 @@ class State:
     @property
     def _references(self) -> tuple[str, ...]:
         return references_named(str(self.solvers.get("reference", "auto")))
+
+
+def _taken_back(
+    before: Mapping[str, Item], lent: Mapping[str, Item], now: Mapping[str, Item]
+) -> dict[str, Item]:
+    """`before`, with only the changes that lead from `lent` to `now`."""
+    kept = {name: value for name, value in before.items() if name in now or name not in lent}
+    return kept | {name: value for name, value in now.items() if name not in lent or lent[name] != value}

@@ -20,3 +20,23 @@ def _brisk_pilot(monkeypatch):
 
     for module in ("textual.app", "textual.pilot"):
         monkeypatch.setattr(f"{module}.wait_for_idle", yield_once)
+
+
+@pytest.fixture(autouse=True)
+def unseen_frames(monkeypatch):
+    """Textual paints each frame even with no terminal. These tests paint those that they read."""
+    monkeypatch.setattr("textual._compositor.Compositor.render_update", lambda *_, **__: None)
+
+
+@pytest.fixture(autouse=True)
+def _old_objects_frozen():
+    """The garbage collector would walk through all that earlier tests have imported, again and again."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
+@pytest.fixture
+def short_chains(monkeypatch):
+    """For tests that pass through the Count view without reading its plot of the samples needed."""
+    monkeypatch.setattr("isingtui.explorer.views.count.CHAIN_SIZES", (4, 6))

@@ -57,10 +57,13 @@ class Driver:
 
 
 @asynccontextmanager
-async def exploring(source="gaussian", size=(160, 48), run=None, settle=True, instances=None, **values):
-    """`source` may also be a whole session."""
+async def exploring(
+    source="gaussian", size=(160, 48), run=None, settle=True, instances=None, view="", **values
+):
+    """`source` may also be a whole session. `view` is the title of the one to open on."""
     given = isinstance(source, Session)
     session = source if given else Session(State(instances=instances).with_model(source, values))
+    session.view = view or session.view
     try:
         async with IsingApp(session, run).run_test(size=size) as pilot:
             driver = Driver(pilot)

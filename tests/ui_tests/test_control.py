@@ -139,7 +139,7 @@ async def test_stale_results_fade_and_the_copied_command_is_of_the_present_model
         assert not sweep.main.has_class("stale")
         await explorer.press("s", "up", "3", "4", "enter", "w", "y")
         assert sweep.main.has_class("stale")
-        assert "earlier: gaussian" in explorer.text
+        assert "out of date: gaussian" in explorer.text
         assert "n=34" in explorer.app.clipboard
 
 
@@ -186,7 +186,14 @@ async def test_mixing_opens_a_lattice_on_its_spins_and_the_zoom_keeps_the_slider
             {},
             {"format": "edges", "decimal": "comma", "convention": "coupling"},
         ),
-        ("m.csv", "a,b,0.5\n", {"spins": "01"}, {"decimal": "point", "spins": ""}),
+        ("m.csv", "a,b,0.5\n", {"spins": "01"}, {"decimal": "point", "spins": "", "header": "no"}),
+        (
+            "m.csv",
+            "a,b\n0,1\n1,0\n",
+            {},
+            {"header": "yes", "diagonal": None, "triangle": None, "sheet": None},
+        ),
+        ("m.csv", "1,2\n2,0\n", {"convention": "qubo"}, {"header": "no", "diagonal": "fields"}),
         ("m.qubo", "p qubo 0 2 1 1\n0 0 1\n0 1 2\n", {}, {"format": "qbsolv", "convention": "qubo"}),
         ("m.uai", "MARKOV 1 2 1 1 0 2 1 3\n", {}, {"format": "uai", "evidence": "none", "spins": "pm1"}),
     ],
@@ -196,7 +203,8 @@ def test_a_files_settings_show_what_they_came_to(name, text, given, expected, tm
     session, request = Session(State().with_model(str(path), given)), Request.parse(str(path), given)
     session.remember(request, request.read())
     resolved = {field.name: field.resolved for field in forms.model_fields(session, session.state)}
-    assert expected.items() <= resolved.items()
+    assert {name: resolved.get(name) for name in expected} == expected
+    assert all(field.resolved for field in forms.model_fields(session, session.state) if field.text == "auto")
 
 
 def test_every_list_of_a_sweep_says_what_its_choices_mean():

@@ -89,13 +89,13 @@ async def test_the_best_state_shows_beside_the_means_and_follows_a_clamp():
             allowed = states[states[:, 0] == value]
             column = explorer.explorer.view.spins.table.columns[-1]
             assert (column.heading, *column.values) == ("best", *allowed[model.energy(allowed).argmin()])
-            assert f"H = {model.energy(allowed).min():.6g}, proven" in explorer.text
+            assert f"H = {model.energy(allowed).min():.6g} · proven" in explorer.text
 
 
 async def test_the_explorer_gives_a_max_cut_file_its_cut():
     async with exploring("triangle.txt", convention="maxcut", beta=0.3) as explorer:
         await explorer.press("x")
-        assert "best: cut 6, proven" in explorer.text
+        assert "best: cut 6 · proven" in explorer.text
 
 
 async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monkeypatch):
@@ -107,11 +107,11 @@ async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monk
     monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
     async with exploring("triangle.txt", (80, 24), convention="maxcut", beta=0.3) as explorer:
         await explorer.press("b")
-        await explorer.until(lambda: "best: cut 6, proven" in explorer.text, 20)
+        await explorer.until(lambda: "best: cut 6 · proven" in explorer.text, 20)
         assert "triangle.txt: Maximum cut 6, proven." in explorer.text
         drawn = np.loadtxt(await export(2, "states.csv"), delimiter=",", skiprows=1)
-        best = np.loadtxt(await export(3, "best-state.csv"), delimiter=",", skiprows=1)
-        saved = engine.load(await export(4, "solve-model.csv"))
+        best = np.loadtxt(await export(0, "best-state.csv"), delimiter=",", skiprows=1)
+        saved = engine.load(await export(3, "solve-model.csv"))
     assert best[0] == best[1] != best[2]
     weights = 2 * np.exp(0.6 * np.array([0, 3, 5, 6]))  # of the four cuts
     assert drawn.shape == (1000, 3)
@@ -119,7 +119,7 @@ async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monk
     assert brute_force(saved).probabilities.max() == pytest.approx(weights[-1] / weights.sum() / 2)
 
 
-async def test_only_escape_stops_states_on_their_way_to_a_file(monkeypatch, tmp_path):
+async def test_only_escape_or_a_second_quit_stops_states_on_their_way_to_a_file(monkeypatch, tmp_path):
     def endless(*_, cancel, **__):
         while True:
             cancel.check()
@@ -128,9 +128,12 @@ async def test_only_escape_stops_states_on_their_way_to_a_file(monkeypatch, tmp_
     monkeypatch.setattr(engine, "sample", endless)
     async with exploring("chain", (120, 35), n=3) as explorer:
         await explorer.pilot.press("e", "up", "up", "enter", "b")
-        await explorer.until(lambda: "states.csv. Ask again" in explorer.text, 20)
+        await explorer.until(lambda: "states.csv is not written yet. Ask again" in explorer.text, 20)
+        await explorer.pilot.press("q")
+        assert "Quit again to abandon it" in explorer.text
+        assert explorer.explorer.files.may_quit()
         await explorer.press("escape")
-        assert "Stopped finding the states for states.csv." in explorer.text
+        assert "Stopped. states.csv is not written." in explorer.text
     assert not (tmp_path / "states.csv").exists()
 
 

@@ -7,11 +7,15 @@ import engine
 from engine.experiments.runs import read_run, recent_runs
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from engine.request import Request
 from isingtui.explorer.jobs.surveying import Frame
 from isingtui.explorer.state import State
 from isingtui.explorer.views.plan_form import plan_fields
 from isingtui.figures.maps import cells_of
 from tests.ui_tests.driving import exploring
+
+pytestmark = pytest.mark.usefixtures("short_chains")
+SMALL = (100, 24)
 
 
 def timings_aside(rows):
@@ -19,7 +23,7 @@ def timings_aside(rows):
 
 
 async def test_the_sweep_view_draws_the_engines_figure2_and_opens_a_worst_instance():
-    async with exploring(n=6, instances=1) as explorer:
+    async with exploring(size=SMALL, n=6, instances=1) as explorer:
         await explorer.pilot.press("w", "space", "down", "down", "enter")
         await explorer.type_in("instances", "5")
         await explorer.settle()
@@ -29,17 +33,22 @@ async def test_the_sweep_view_draws_the_engines_figure2_and_opens_a_worst_instan
         mf = explorer.explorer.sweep.plots["rms_means"].figure.series[0]
         assert mf.y.tolist() == [row["rms_means_mean"] for row in rows if row["method"] == "mf"]
         explorer.explorer.view.results.focus()
+        own = explorer.explorer.session.state
         await explorer.press(*["down"] * 5, "i")
         errors = [r["rms_means"] for r in sweep.instance_rows() if (r["c"], r["method"]) == (0.3, "bp")]
         assert explorer.state.comparison.errors("bp")["rms_means"] == max(errors)
+        assert "annealed" in explorer.explorer.solve.methods
         await explorer.press("w")
         assert explorer.state.sweep is sweep
-        assert "annealed" in explorer.explorer.solve.methods
+        assert explorer.explorer.session.state == own
+        assert explorer.explorer.view.results.cursor == 5
+        await explorer.go_to("preset")
+        await explorer.press("space", *"cu", "enter")
+        assert explorer.explorer.view.results.cursor == 0
 
 
 async def test_axes_and_curves_are_typed_and_checked():
-    async with exploring("signed", (100, 30), n=6, instances=2) as explorer:
-        await explorer.press("w")
+    async with exploring("signed", (100, 30), view="Sweep", n=6, instances=2) as explorer:
         await explorer.type_in("instances", "3")
         await explorer.type_in("beta values", "0.1:x")
         assert "start:stop:count" in explorer.explorer.hint_line.text
@@ -53,8 +62,7 @@ async def test_axes_and_curves_are_typed_and_checked():
 
 async def test_a_long_sweep_waits_is_kept_and_resumes(monkeypatch):
     monkeypatch.setattr("engine.experiments.store.recorder.KEEP_SECONDS", 0)
-    async with exploring(n=6, size=(100, 24), instances=1) as explorer:
-        await explorer.press("w")
+    async with exploring(size=SMALL, view="Sweep", n=6, instances=1) as explorer:
         await explorer.type_in("instances", "1000000")
         await explorer.settle()
         assert "Enter runs this sweep of 20,000,000 instances" in explorer.text
@@ -75,7 +83,7 @@ async def test_a_run_is_opened_listed_and_deleted(tmp_path):
     (model := tmp_path / "pair.csv").write_text("a,b,0.5\na,a,0.3\n")
     rows = engine.sweep(model, beta=[1, 2], out=tmp_path / "pair.run", keep=True).rows
     model.unlink()
-    async with exploring(run=tmp_path / "pair.run") as explorer:
+    async with exploring(size=SMALL, run=tmp_path / "pair.run") as explorer:
         assert explorer.state.sweep.rows == rows
         await explorer.press("i")
         assert explorer.state.model.labels == ("a", "b")
@@ -88,8 +96,7 @@ async def test_a_run_is_opened_listed_and_deleted(tmp_path):
 
 
 async def test_the_count_view_shows_naive_counting_fail():
-    async with exploring("chain", n=200, beta=1, max_work=1e8, epsilon=0.1) as explorer:
-        await explorer.press("c")
+    async with exploring("chain", view="Count", n=200, beta=1, max_work=1e8, epsilon=0.1) as explorer:
         if explorer.explorer.view.can_run:
             await explorer.press("enter")
         results = explorer.state.comparison.results
@@ -100,8 +107,7 @@ async def test_the_count_view_shows_naive_counting_fail():
 
 
 async def test_the_mixing_view_follows_curie_weiss_through_its_transition():
-    async with exploring("curie-weiss", beta=0.5) as explorer:
-        await explorer.press("m")
+    async with exploring("curie-weiss", view="Mixing", beta=0.5) as explorer:
         assert "-5.283808" in explorer.text
         assert "fails at β = 1.01" in explorer.text
         await explorer.press("shift+right", "shift+right")
@@ -110,16 +116,15 @@ async def test_the_mixing_view_follows_curie_weiss_through_its_transition():
 
 
 async def test_a_million_curie_weiss_spins_need_no_model():
-    async with exploring("curie-weiss", n=10**6, beta=0.5) as explorer:
+    async with exploring("curie-weiss", SMALL, n=10**6, beta=0.5) as explorer:
         assert "past the limit" in explorer.text
         await explorer.press("m")
         assert explorer.state.point.norm == pytest.approx(0.5, abs=1e-5)
 
 
 async def test_the_live_chain_runs_only_while_it_is_seen_and_not_paused():
-    async with exploring("lattice", side=3) as explorer:
-        mixing = explorer.explorer.views["Mixing"]
-        await explorer.press("m")
+    async with exploring("lattice", view="Mixing", side=3, epsilon=0.5) as explorer:
+        mixing = explorer.explorer.view
         await explorer.until(lambda: mixing.frame.sweeps >= 4)
         await explorer.press("h")
         assert "paused" in explorer.text
@@ -131,13 +136,10 @@ async def test_the_live_chain_runs_only_while_it_is_seen_and_not_paused():
 
 
 async def test_a_sweep_that_outlives_its_settings_says_so():
-    async with exploring(n=6, size=(100, 24), instances=1) as explorer:
-        await explorer.press("w")
-        await explorer.type_in("instances", "1000000")
-        await explorer.settle()
+    async with exploring(size=SMALL, view="Sweep", n=6, instances=1_000_000) as explorer:
         await explorer.pilot.press("enter")
-        await explorer.until(lambda: not explorer.state.earlier)
-        await explorer.press("s", "up", "right")
+        await explorer.until(lambda: explorer.state.sweep)
+        await explorer.pilot.press("s", "up", "right")
         await explorer.pilot.press("w")
         await explorer.until(lambda: "These rows are of the earlier ones" in explorer.text)
         await explorer.pilot.press("enter")
@@ -148,7 +150,7 @@ async def test_a_runs_copy_of_a_changed_file_is_named_and_never_mixed_with_it(tm
     (model := tmp_path / "pair.csv").write_text("a,b,0.5\n")
     engine.sweep(model, beta=[1, 2], out=tmp_path / "pair.run")
     model.write_text("a,b,2\n")
-    async with exploring(run=tmp_path / "pair.run") as explorer:
+    async with exploring(size=SMALL, run=tmp_path / "pair.run") as explorer:
         await explorer.press("s")
         assert "pair.csv as in pair.run" in explorer.text
         await explorer.press("w")
@@ -159,8 +161,7 @@ async def test_a_runs_copy_of_a_changed_file_is_named_and_never_mixed_with_it(tm
 
 
 async def test_points_with_unconverged_runs_are_marked():
-    async with exploring(n=6, max_iterations=60, instances=5) as explorer:
-        await explorer.press("w")
+    async with exploring(view="Sweep", n=6, max_iterations=60, instances=5) as explorer:
         assert "? not all converged" in explorer.text
         shares = [row["converged_fraction"] for row in explorer.state.sweep.rows if row["method"] == "mf"]
         marks = explorer.explorer.sweep.plots["rms_means"].figure.series[0].unconverged
@@ -176,15 +177,14 @@ def test_every_setting_on_offer_can_become_an_axis(source):
 
 
 @pytest.mark.parametrize(
-    ("view", "keys"), [("s", ["down"] * 4 + ["right", "space", "n"]), ("m", ["h", "right"])]
+    ("view", "keys"), [("Solve", ["down"] * 4 + ["right", "space", "n"]), ("Mixing", ["h", "right"])]
 )
 async def test_undo_puts_back_all_that_was_chosen(view, keys):
     def chosen():
         forms = [[field.text for field in form._fields] for form in shown.forms]
         return forms, shown.state.request, shown.deck.current.figure.y.log, screen.views["Mixing"].live.busy
 
-    async with exploring("lattice", side=3, bonds="gaussian") as explorer:
-        await explorer.press(view)
+    async with exploring("lattice", view=view, side=3, bonds="gaussian") as explorer:
         explorer.explorer.view.deck.turn(2)
         screen, shown = explorer.explorer, explorer.explorer.view
         state, before = screen.session.state, chosen()
@@ -193,6 +193,14 @@ async def test_undo_puts_back_all_that_was_chosen(view, keys):
         while screen.session.state is not state:
             await explorer.press("u")
         assert chosen() == before
+
+
+def test_a_visit_to_an_instance_leaves_only_the_users_own_changes():
+    home = State().with_value("beta", 0.3).with_value("smoothing", 0.9)
+    there = home.visiting(Request.parse("gaussian", {"beta": 1.8, "instance": 7, "smoothing": 0.2}, ["tap"]))
+    assert (there.value("beta"), there.value("smoothing"), there.returned()) == (1.8, 0.2, home)
+    assert there.with_value("n", 5).returned() == home.with_value("n", 5)
+    assert home.visiting(Request.parse("chain", {"n": 3}, ["mf"])).returned() == home
 
 
 def test_what_is_rejected_never_enters_a_state():
@@ -222,7 +230,7 @@ async def test_a_temperature_reaches_every_view_and_the_form_shows_its_beta():
 
 async def test_a_run_over_temperatures_shows_the_beta_that_it_had(tmp_path):
     engine.sweep("lattice", side=3, T=[2, 3], out=tmp_path / "warm.run")
-    async with exploring(run=tmp_path / "warm.run") as explorer:
+    async with exploring(size=SMALL, run=tmp_path / "warm.run") as explorer:
         state = explorer.explorer.session.state
         assert state.value("beta") == 1
         assert explorer.state.file_for(state.plan(), None) == tmp_path / "warm.run"
@@ -237,6 +245,5 @@ def test_the_spins_are_drawn_where_the_layout_puts_them():
 
 
 async def test_a_first_sweep_that_waits_says_so_in_its_plots():
-    async with exploring(size=(80, 24), instances=1_000_000, n=4) as explorer:
-        await explorer.press("w")
+    async with exploring(size=SMALL, view="Sweep", instances=1_000_000, n=4) as explorer:
         assert "Press Enter to start this sweep." in explorer.text

@@ -100,7 +100,7 @@ async def test_a_view_has_its_layout_on_the_first_visit(scrolled):
         sweep = await small_sweep(explorer)
         if scrolled:
             explorer.explorer._refresh_layout(scroll=True)
-        explorer.explorer.action_view("Sweep")
+        await explorer.explorer.action_view("Sweep")
         assert sweep.deck.size is not None  # as drawing does, before the layout
         await explorer.settle()
         assert "2/6 Iterations" in explorer.text

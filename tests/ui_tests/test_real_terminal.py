@@ -35,36 +35,40 @@ def test_it_starts_solved_is_silent_when_idle_and_restores_the_terminal():
         assert LEFT_FULL_SCREEN in terminal.output
 
 
-@pytest.mark.parametrize("ending", ["q", "hang up", "terminate"])
-def test_a_sweep_is_saved_however_the_explorer_ends(ending):
-    with Terminal("n=8", size=(100, 24)) as terminal:
-        terminal.wait_for("Results")
-        terminal.press("w")
-        terminal.wait_for("preset")
-        terminal.press("down", "down", "down", "down")
-        terminal.press("100000", "enter")
-        terminal.wait_for("Enter runs this sweep of 2,000,000", WAIT)
-        terminal.press("enter")
-        terminal.wait_for("saving in", WAIT)
-        shown = int(re.search(r"([\d,]+) of 2,000,000", terminal.text)[1].replace(",", ""))
-        if ending == "q":
-            terminal.press("q")
-        elif ending == "hang up":
-            terminal.hang_up()
-        else:
-            terminal.process.send_signal(signal.SIGTERM)
-        terminal.wait_for_exit()
-        assert ending == "hang up" or b"isingtui open" in terminal.output
-    (run,) = recent_runs()
-    assert not run.active
-    assert read_run(run.path).done >= shown
-    with Terminal(*(["open", run.path] if ending == "q" else []), size=(80, 24)) as terminal:
-        terminal.wait_for("Enter runs the rest of this sweep", WAIT)
+def test_a_sweep_is_saved_however_the_explorer_ends():
+    """Each start carries on from the ending before it."""
+    arguments, offer = ["n=8"], "Enter runs this sweep of 2,000,000"
+    for ending in ("q", "hang up", "terminate", None):
+        with Terminal(*arguments, size=(100, 24)) as terminal:
+            if ending == "q":
+                terminal.wait_for("Results")
+                terminal.press("w", "down", "down", "down", "down", "100000", "enter")
+            terminal.wait_for(offer, WAIT)
+            if not ending:
+                break
+            terminal.press("enter")
+            terminal.wait_for("saving in", WAIT)
+            shown = int(re.search(r"([\d,]+) of 2,000,000", terminal.text)[1].replace(",", ""))
+            if ending == "q":
+                terminal.press("q")
+            elif ending == "hang up":
+                terminal.hang_up()
+            else:
+                terminal.process.send_signal(signal.SIGTERM)
+            terminal.wait_for_exit()
+            assert ending == "hang up" or b"isingtui open" in terminal.output
+        (run,) = recent_runs()
+        assert not run.active
+        assert read_run(run.path).done >= shown
+        arguments, offer = ["open", run.path] * (ending == "q"), "Enter runs the rest of this sweep"
 
 
-def test_a_bare_start_comes_back_where_the_last_one_left_off():
-    with Terminal("chain", "n=7", size=(80, 24)) as terminal:
-        terminal.wait_for("7 spins", WAIT)
+def test_it_has_sixteen_colours_and_a_bare_start_comes_back_where_the_last_one_left_off():
+    with Terminal("chain", "n=7", size=(80, 24), env={"TERM": "xterm", "COLORTERM": None}) as terminal:
+        terminal.wait_for(SOLVED, WAIT)
+        assert not re.search(rb"[\[;][34]8;[25];", terminal.output)
+        cells = (cell for row in terminal.screen.buffer.values() for cell in row.values())
+        assert len({cell.fg for cell in cells if cell.data in "◆▲"}) == 2
         terminal.press("0,35", "enter", "m", "q")
         terminal.wait_for_exit()
         assert terminal.process.returncode == 0
@@ -72,7 +76,7 @@ def test_a_bare_start_comes_back_where_the_last_one_left_off():
         terminal.wait_for(r"(?s)chain · 7 spins.*β +0\.35 .*true gap.*where you left off", WAIT)
 
 
-def test_an_ascii_terminal_with_no_colour():
+def test_in_ascii_with_no_colour_keys_in_one_burst_all_count_and_an_export_outlives_quit(tmp_path):
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "NO_COLOR": "1", "TERM": "vt100"}
     with Terminal(env=env) as terminal:
         terminal.wait_for(SOLVED, WAIT)
@@ -81,21 +85,8 @@ def test_an_ascii_terminal_with_no_colour():
         assert not re.search(rb"\x1b\[(\d+;)*(3[0-8]|9[0-7])(;\d+)*m", terminal.output)
         for expected in ("beta", "o MF", "* BP"):
             assert expected in terminal.text
-
-
-def test_sixteen_colours():
-    with Terminal(env={"TERM": "xterm", "COLORTERM": None}) as terminal:
-        terminal.wait_for(SOLVED, WAIT)
-        assert not re.search(rb"[\[;][34]8;[25];", terminal.output)
-        cells = (cell for row in terminal.screen.buffer.values() for cell in row.values())
-        assert len({cell.fg for cell in cells if cell.data in "◆▲"}) == 2
-
-
-def test_keys_in_one_burst_reach_what_the_earlier_ones_open_and_an_export_outlives_quit(tmp_path):
-    with Terminal() as terminal:
-        terminal.wait_for(SOLVED, WAIT)
         terminal.press("up", "12", "enter")
         terminal.wait_for("12 spins")
-        terminal.press("e", str(tmp_path / "burst.pdf"), "enter", "q")
+        terminal.press("e", "down", str(tmp_path / "burst.pdf"), "enter", "q")
         terminal.wait_for_exit(WAIT)
     assert b"isingtui solve gaussian n=12" in (tmp_path / "burst.pdf").read_bytes()

@@ -17,6 +17,8 @@ from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
 from tests.ui_tests.driving import exploring
 
+SMALL = (80, 24)
+
 
 def log_z_on_screen(**settings):
     return f"{engine.solve(engine.generate('gaussian', **settings), 'exact').log_z:.6f}"
@@ -40,7 +42,7 @@ async def test_it_opens_on_a_solved_model_and_follows_the_arrow_keys():
 
 
 async def test_an_invalid_value_is_marked_and_the_results_stay():
-    async with exploring(n=8) as explorer:
+    async with exploring(size=SMALL, n=8) as explorer:
         await explorer.type_in("c", "7")
         await explorer.settle()
         assert "c must be a number from 0 to 1, not '7'." in explorer.text
@@ -64,7 +66,7 @@ async def test_settings_that_clash_are_marked_and_the_results_stay():
 
 
 async def test_long_work_waits_for_enter_and_stops_on_escape():
-    async with exploring(n=36, beta=0.3, reference="exact", epsilon=0.5) as explorer:
+    async with exploring(size=SMALL, n=36, beta=0.3, reference="exact", epsilon=0.5) as explorer:
         assert set(explorer.state.comparison.results) == {"mf", "bp", "annealed"}
         assert "Enter runs exact" in explorer.text
         bp = explorer.state.comparison.results["bp"]
@@ -107,7 +109,7 @@ async def test_clamping_a_spin_and_copying_the_command():
 
 
 async def test_one_plot_at_a_time_on_a_small_screen_with_zoom_log_and_table():
-    async with exploring(size=(80, 24), n=8) as explorer:
+    async with exploring(size=SMALL, n=8) as explorer:
         assert "Convergence" not in explorer.text
         await explorer.press("right_square_bracket")
         assert "2/6 Convergence" in explorer.text
@@ -133,11 +135,10 @@ async def test_labels_stay_text_on_screen_and_in_exports(tmp_path, monkeypatch):
         assert rows[0]["command"] == "isingtui solve '[b]net.csv'"
 
 
-@pytest.mark.parametrize("view", "swcm")
-async def test_every_view_exports_and_asks_before_replacing(view, tmp_path, monkeypatch):
+@pytest.mark.parametrize("view", ["Solve", "Sweep", "Count", "Mixing"])
+async def test_every_view_exports_and_asks_before_replacing(view, tmp_path, monkeypatch, short_chains):
     monkeypatch.chdir(tmp_path)
-    async with exploring("chain", (80, 24), n=5, instances=1, epsilon=0.5) as explorer:
-        await explorer.press(view)
+    async with exploring("chain", SMALL, view=view, n=5, instances=1, epsilon=0.5) as explorer:
         await explorer.press("e", "enter")
         (image,) = tmp_path.glob("*.png")
         assert b"isingtui " in image.read_bytes()[:1000]
@@ -149,7 +150,7 @@ async def test_every_view_exports_and_asks_before_replacing(view, tmp_path, monk
 
 
 async def test_every_action_is_in_the_palette_and_the_theme_is_remembered():
-    async with exploring(n=4) as explorer:
+    async with exploring(size=SMALL, n=4) as explorer:
         offered = {command.title: command for command in explorer.app.get_system_commands(explorer.explorer)}
         missing = {action.run for action in in_view("Solve") if action.bound and action.help not in offered}
         assert missing == {"run"}  # since nothing waits
@@ -160,7 +161,7 @@ async def test_every_action_is_in_the_palette_and_the_theme_is_remembered():
 
 
 async def test_lists_page_and_survive_having_no_room():
-    async with exploring(n=4) as explorer:
+    async with exploring(size=SMALL, n=4) as explorer:
         await explorer.press("e")
         await explorer.press("pagedown")
         assert explorer.app.screen.offer.label == "All the numbers"
@@ -171,7 +172,9 @@ async def test_lists_page_and_survive_having_no_room():
 
 
 async def test_any_spelling_that_the_command_line_takes_works_in_the_explorer():
-    async with exploring("chain", n="4.0", reference="Exact", instance="1e3", periodic="Yes") as explorer:
+    async with exploring(
+        "chain", SMALL, n="4.0", reference="Exact", instance="1e3", periodic="Yes"
+    ) as explorer:
         await explorer.press("n")
         assert (explorer.state.request.model.instance, explorer.state.comparison.reference) == (1001, "exact")
         await explorer.go_to("reference")
@@ -180,7 +183,7 @@ async def test_any_spelling_that_the_command_line_takes_works_in_the_explorer():
 
 
 async def test_the_form_shows_the_budget_that_each_method_gets():
-    async with exploring(n=4, max_work="1e8") as explorer:
+    async with exploring(size=SMALL, n=4, max_work="1e8") as explorer:
         shown = {field.name: field.text for field in explorer.explorer.solve.fields("Solvers")}
         assert (shown["exact.max_work"], shown["annealed.max_work"]) == ("1e12", "1e8")
 
@@ -193,7 +196,7 @@ async def test_stability_is_explained_with_no_second_run(monkeypatch):
 
 
 async def test_a_reference_at_work_is_named_beside_what_waits_for_enter():
-    async with exploring(size=(80, 24), n=36, beta=0.3, reference="exact", epsilon=0.5) as explorer:
+    async with exploring(size=SMALL, n=36, beta=0.3, reference="exact", epsilon=0.5) as explorer:
         assert "The reference, exact, has not answered yet." in explorer.text
         view = explorer.explorer.view
         view.state = replace(view.state, running={"bp": Progress("iterating")})
@@ -204,7 +207,7 @@ async def test_a_reference_at_work_is_named_beside_what_waits_for_enter():
 
 
 async def test_a_narrow_table_shortens_its_footer_and_its_status_by_whole_words():
-    async with exploring(size=(80, 24), beta=1.8, smoothing=0, epsilon=0.5) as explorer:
+    async with exploring(size=SMALL, beta=1.8, smoothing=0, epsilon=0.5) as explorer:
         await explorer.press("x", "end")
         assert "proven · 20/20" in explorer.text
         view = explorer.explorer.view
@@ -216,7 +219,7 @@ async def test_a_narrow_table_shortens_its_footer_and_its_status_by_whole_words(
 
 async def test_observables_that_do_not_fit_are_scrolled_to():
     state = replace(State().with_model("chain", {"n": 4, "epsilon": 0.3}), observables=("specific_heat",))
-    async with exploring(Session(state), (80, 24)) as explorer:
+    async with exploring(Session(state), SMALL) as explorer:
         await explorer.press("tab", "tab")
         assert "1 more →" in explorer.text
         await explorer.press("right")

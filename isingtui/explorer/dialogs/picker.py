@@ -23,7 +23,7 @@ PARENT = f"..{os.sep}"
 
 
 class Picker(Popup[Path]):
-    """It opens on the folder in which a file was last picked."""
+    """It opens on the folder in which a file was last picked, and answers with a path from here if it can."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "step(-1)"),
@@ -108,7 +108,7 @@ class Picker(Popup[Path]):
             self.on_input_changed()
         else:
             self._session.folder = path.parent
-            self.action_answer(path)
+            self.action_answer(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
 
 
 def _names_in(folder: Path) -> list[str]:

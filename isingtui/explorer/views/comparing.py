@@ -86,7 +86,7 @@ class ComparingView(View[Solving]):
             name: result.algorithm
             for method, result in comparison.results.items()
             for name, setting in METHODS[method].settings.declared().items()
-            if result.algorithm and result.algorithm in setting.choices
+            if result.algorithm and result.algorithm.split(" + ")[0].replace(" ", "-") in setting.choices
         }
         return routes | {"reference": comparison.reference or ""}
 
@@ -118,6 +118,7 @@ class ComparingView(View[Solving]):
             (caveat if solve_text.concerns(comparison, method) else "") or note or METHODS[method].summary
             for method, note in zip(methods, notes, strict=True)
         ]
+        self.list_rows(methods)
         self.results.styles.height = len(methods) + 3
         self.results.show(table, solve_text.bracket_text(comparison), hints)
         self.draw_panes(state)

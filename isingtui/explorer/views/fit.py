@@ -14,6 +14,7 @@ from engine.fitting.comparison import FitComparison, FitRequest
 from engine.fitting.settings import Assessing, Fitting
 from engine.formats.data.settings import DataReading
 from engine.settings import About, Setting, Settings
+from isingtui.explorer.dialogs.picker import Picker
 from isingtui.explorer.dialogs.question import QuestionDialog
 from isingtui.explorer.dialogs.reading import TextDialog
 from isingtui.explorer.jobs.fitting import Fitted, follow_fits
@@ -52,6 +53,8 @@ PLOTS = {
 _COUPLINGS = "Each method's couplings. On 0 and 1, each is a log odds ratio, given the other spins."
 _LISTS = ("ignore", "missing", "ones", "zeros")
 """An answer to a question adds to these settings."""
+_ONLY_FOR = {"sheet": (".xlsx",), "variable": (".mat", ".npz")}
+"""The settings that apply only to files with these suffixes."""
 
 
 class FitChoice(Settings, frozen=True):
@@ -72,11 +75,12 @@ class FitView(View[Fitted]):
 Triplets, active spins and patterns were not fitted, so they test the model. misfit is the worst of \
 the checks, in standard errors: about 1 if the model is true, and a failure above 2. With holdout, the best \
 method has the highest likelihood on rows that it never saw. sparse keeps only the edges that the data \
-support, and bootstrap gives them intervals. Space on a row of the fits gives its notes in full. a hands \
+support, and bootstrap gives them intervals. d gives the marked fit's notes in full. a hands \
 the model to the other views, and e saves it."""
     ACTIONS = (
         Action("o", "open", "Open a table of observations", "open table", (ALWAYS,)),
         Action("a", "adopt", "Make the marked fit the model of the other views", "adopt model", (ALWAYS,)),
+        Action("d", "details", "Give the marked fit's notes, and say how the table was read"),
     )
     FORMS = ("Data", "Methods")
 
@@ -119,8 +123,12 @@ the model to the other views, and e saves it."""
         choice = state.own(FitChoice)
         if form == "Data":
             setting = FitChoice.declared()["table"]
+            read = self.comparison.data.reading if self.comparison and not self.error else {}
             yield Field("table", setting, choice.table, _with_table, shown=Path(choice.table).name)
-            yield from forms.own_fields(state, DataReading, ())
+            for field in forms.own_fields(state, DataReading, (), read):
+                ends = _ONLY_FOR.get(field.name)
+                if field.given or not ends or any(end in choice.table.lower() for end in ends):
+                    yield field
             return
         for name, row in FIT_METHODS.items():
             setting, ticked = (
@@ -156,6 +164,7 @@ the model to the other views, and e saves it."""
             self.plots["couplings"].show(Plot("Fit a model to data", Axis(""), Axis(""), blank=INVITATION))
             self.results.show(TextTable("Fits", ()), hints=INVITATION)
             return
+        self.list_rows(list(comparison.outcomes))
         data, outcomes, drawn = comparison.data, comparison.outcomes, figures.makers(comparison, self.marked)
         plots: list[Pane] = [self.plots[name] for name in drawn]
         self.deck.offer((*plots, *self._tables))
@@ -174,7 +183,7 @@ the model to the other views, and e saves it."""
             outcomes[self.marked],
             reports.results_table(comparison, dict(self._unfinished(state))),
         )
-        said = " · ".join(filter(None, (reports.verdict(marked), "its row has notes" * bool(marked.notes))))
+        said = " · ".join(filter(None, (reports.verdict(marked), "d gives its notes" * bool(marked.notes))))
         self.results.show(table, said and f"{FIT_METHODS[self.marked].label}: {said}", hints)
         self.misfits.show(reports.checks_table(comparison), hints="About 1 or less, if the model is true.")
         self.couplings.show(reports.couplings_table(comparison, LISTED_COUPLINGS), hints=_COUPLINGS)
@@ -199,12 +208,9 @@ the model to the other views, and e saves it."""
         return reports.report(state.comparison, shown, self.marked)
 
     def action_open(self) -> None:
-        from isingtui.explorer.dialogs.picker import Picker
-
         def picked(path: Path | None) -> None:
             if path:
-                source = str(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
-                self.session.state, self._reread = _with_table(self.session.state, source), True
+                self.session.state, self._reread = _with_table(self.session.state, str(path)), True
                 self.invalidate()
                 self.sync()
 
@@ -251,7 +257,11 @@ the model to the other views, and e saves it."""
             self.app.push_screen(dialog, answered)
 
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
-        if event.sheet is self.results and (comparison := self.comparison):
+        if event.sheet is self.results:
+            self.action_details()
+
+    def action_details(self) -> None:
+        if comparison := self.comparison:
             row, notes = FIT_METHODS[self.marked], comparison.outcomes[self.marked].notes
             text = "\n\n".join([row.summary, *notes, *comparison.data.notes])
             self.app.push_screen(TextDialog(row.label, text))

@@ -8,7 +8,11 @@ from pathlib import Path
 
 from engine.families import FAMILIES
 from engine.families.bonds import matters
+from engine.formats import FORMATS
 from engine.methods import METHODS, Method
+from engine.model import IsingModel
+from engine.model.basis import Basis
+from engine.model.clamp_text import parse_clamps
 from engine.observables import OBSERVABLES, observables_named
 from engine.plugins.registry import absent
 from engine.request import Shared
@@ -16,7 +20,6 @@ from engine.settings import About, SeededSettings, Setting, Settings
 from isingtui.charset import UNICODE
 from isingtui.explorer.session import Session
 from isingtui.explorer.state import USUAL_METHODS, State
-from isingtui.explorer.views import readings
 from isingtui.explorer.widgets.fields import Edit, Field, Option
 from isingtui.figures.inks import ink_of
 
@@ -24,7 +27,6 @@ HIDDEN = ("correlations", "edge_correlations", "stability", "seed", "instance", 
 """The methods' settings that no form shows as they are."""
 MINOR = ("j0", "j", "jth", "dimensions", "spread", "seed", "instance", "clamp")
 """The families' settings that are folded away. Of the methods', all are but those that have a symbol."""
-FIRST_FOR_FILES = ("beta", "T", "clamp")
 GROUPS = ("exact", "nearly exact", "fixed point", "bounding", "sampling", "counting")
 OBSERVED = Setting("observables", str, "", About("Energy, specific heat and the like. Space lists them."))
 
@@ -54,13 +56,16 @@ def declared(state: State, name: str, setting: Setting, methods: Iterable[str] =
     )
 
 
-def own_fields(state: State, group: type[Settings], main: Collection[str]) -> Iterator[Field]:
+def own_fields(
+    state: State, group: type[Settings], main: Collection[str], resolved: Mapping[str, str] = {}
+) -> Iterator[Field]:
     """The fields of a view's own settings. All but the `main` ones are folded away."""
     values = state.own(group).values()
     for name, setting in group.declared().items():
         edit, minor = partial(_set_own, group, name), name not in main
         given = values[name] != setting.default
-        yield Field(name, setting, values[name], edit, _label(setting), minor=minor, given=given)
+        field = Field(name, setting, values[name], edit, _label(setting), minor=minor, given=given)
+        yield field.resolved_to(resolved.get(name, ""))
 
 
 def source_field(current: str, sources: Iterable[str], about: str, edit: Edit) -> Field:
@@ -70,18 +75,19 @@ def source_field(current: str, sources: Iterable[str], about: str, edit: Edit) -
 
 
 def model_fields(session: Session, state: State) -> Iterator[Field]:
-    family, settings = FAMILIES.get(state.source), state.model_settings
-    about = family.summary if family else session.read_model.origin if session.read_model else state.source
+    family, settings, read = FAMILIES.get(state.source), state.model_settings, session.read_model
+    about = family.summary if family else read.origin if read else state.source
     yield source_field(state.source, session.sources, about, lambda old, new: replace(old, source=new))
     if family:
         names = [name for name in settings if matters(name, state.models.get(state.source, {}))]
         yield from (replace(declared(state, name, settings[name]), minor=name in MINOR) for name in names)
         return
-    yield from (declared(state, name, settings[name]) for name in FIRST_FOR_FILES)
-    for name, resolved in readings.that_apply(state, session.read_model).items():
-        if name not in FIRST_FOR_FILES:
-            field = declared(state, name, settings[name])
-            yield replace(field, minor=True, flush_right=True, resolved="" if field.given else resolved)
+    yield from (declared(state, name, settings[name]) for name in ("beta", "T"))
+    clamp = declared(state, "clamp", settings["clamp"])
+    yield replace(clamp, edit=partial(_set_clamp, read.spins if read else "pm1"))
+    for name, resolved in _reading(state, read).items():
+        if name not in ("beta", "T", "clamp"):
+            yield replace(declared(state, name, settings[name]), minor=True).resolved_to(resolved)
 
 
 def solver_fields(
@@ -101,9 +107,8 @@ def solver_fields(
         field = Field("methods", setting, ",".join(chosen), edit, label, options=tuple(options))
         yield replace(field, several=True, button=True)
     for name, setting in solver_settings(state, chosen).items():
-        field, minor = declared(state, name, setting, chosen), not setting.about.symbol
-        automatic = resolved.get(name, "") if field.text in ("", "auto") else ""
-        yield replace(field, minor=minor, flush_right=minor, resolved=automatic)
+        field = declared(state, name, setting, chosen)
+        yield replace(field, minor=not setting.about.symbol).resolved_to(resolved.get(name, ""))
 
 
 def observables_field(state: State) -> Field:
@@ -136,6 +141,15 @@ def every_method() -> list[str]:
     return [name for name, method in METHODS.items() if not (method.candidates or absent("method", name))]
 
 
+def _reading(state: State, read: IsingModel | None) -> dict[str, str]:
+    """The settings that bear on the file, with what they came to; and any that is given, and may be wrong."""
+    row = FORMATS.get(str(state.value("format")))
+    offered = row.settings if row and not (read and read.reading.get("format") == row.name) else ()
+    used = read.reading if read else {}
+    names = ("format", *used, *offered, *state.models.get(state.source, ()))
+    return {name: used.get(name, "") for name in names}
+
+
 def _label(setting: Setting) -> str:
     return (setting.label if UNICODE else setting.name).replace("_", " ")
 
@@ -164,6 +178,11 @@ def _tick(command: str, method: str, state: State, text: str) -> State:
 
 def _set_methods(command: str, state: State, text: str) -> State:
     return state.with_methods(command, (name for name in METHODS if name in text.split(",")))
+
+
+def _set_clamp(spins: Basis, state: State, text: str) -> State:
+    parse_clamps(text, spins)  # so that a refusal names this model's states
+    return state.with_value("clamp", text)
 
 
 def _set_observables(state: State, text: str) -> State:

@@ -103,6 +103,10 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         super().__init__(session, (*self._laid_out, self.bonds, self.observed, self.change), offered)
         self.deck.panes = self._panes
         self._searched: tuple[IsingModel, GroundStates] | None = None
+        self._asked_best: IsingModel | None = None
+        """The model whose best state the user last asked for."""
+        self._listed = ""
+        """The source of the model whose spins are in the table."""
 
     @property
     def observables(self) -> tuple[str, ...]:
@@ -152,9 +156,11 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         high, low = (word.replace("-", "−") for word in STATES[state.model.spins].values())
         table = spins_table(state.model, comparison, listed(state.request, comparison))
         if state.lowest or state.model.edges.size <= EXTRAS_EDGES:
-            table = replace(table, columns=(*table.columns, _best_state(state)))
+            table = replace(table, columns=(*table.columns, _best_state(state, model is self._asked_best)))
         if pinned:
             table = replace(table, columns=(*table.columns, *_change(pinned, state, method)))
+        if (source := state.request.source) != self._listed:
+            self._listed, self.spins.cursor = source, 0
         self.spins.show(
             table,
             _best_energy(state, quick=not self._final(state)),
@@ -166,9 +172,9 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         assert state is not None
 
         def best(path: Path, job: Job) -> str:
-            lowest = self._search(state, job)
-            write_states(state.model, lowest.states, path)
-            return verdict(lowest, objective(state.request, state.model))
+            found = self._search(state, job)
+            write_states(state.model, found.states, path)
+            return verdict(found, objective(state.request, state.model))
 
         def drawn(path: Path, job: Job) -> str:
             samples = engine.sample(state.model, count=DRAWN_STATES, workers=job.workers, cancel=job)
@@ -176,16 +182,14 @@ b finds the best state. e exports that, the model, or states drawn from it."""
             return ". ".join([samples.summary, *[NOT_DRAWN_WELL] * (not samples.converged)])
 
         many = f"{DRAWN_STATES:,} states, drawn from the model"
+        lowest = Offer("The best state", "best-state.csv", STATE_SUFFIXES, report, write=best)
         *parts, whole = super().offers(report)
-        return [
-            *parts,
-            Offer("The best state", "best-state.csv", STATE_SUFFIXES, report, write=best),
-            Offer(many, "states.csv", STATE_SUFFIXES, report, write=drawn),
-            whole,
-        ]
+        parts.insert(0 if state.model is self._asked_best else len(parts), lowest)
+        return [*parts, Offer(many, "states.csv", STATE_SUFFIXES, report, write=drawn), whole]
 
     def action_best(self) -> None:
         def show(state: Solving, lowest: GroundStates) -> None:
+            self._asked_best = state.model
             if self.state and self.state.model is state.model:
                 self.deck.bring(self.best if self.best in self.deck.panes else self.spins)
                 self.redraw()
@@ -247,11 +251,15 @@ def _observed(state: Solving) -> TextTable:
     return replace(table, columns=tuple(replace(one, rank=rank) for rank, one in enumerate(table.columns)))
 
 
-def _best_state(state: Solving) -> Column:
-    """It is blank until the state is found, so that the other columns hold still."""
+def _best_state(state: Solving, asked: bool) -> Column:
+    """It is blank until the state is found, so that the other columns hold still.
+
+    Where room is short, the means come before it unless it was `asked` for.
+    """
+    rank = 0 if asked else len(METHODS)
     if state.lowest is None:
-        return Column("best", [""] * state.model.n, str, rank=2)
-    return state_column("best" if state.lowest.proven else "best?", state.model, state.lowest.states[0], 2)
+        return Column("best", [""] * state.model.n, str, rank=rank)
+    return state_column("best" if state.lowest.proven else "best?", state.model, state.lowest.states[0], rank)
 
 
 def _best_map(state: Solving) -> Picture:
@@ -274,4 +282,4 @@ def _best_energy(state: Solving, quick: bool) -> str:
     goal, energy = objective(state.request, state.model), state.lowest.energies[0]
     value = f"H = {precise(energy)}" if goal.name == "energy" else best_value(state.lowest, goal)
     standing = "proven" if state.lowest.proven else "b tries harder" if quick else "unproven"
-    return f"best{'' if state.lowest.proven else ' so far'}: {value}, {standing}"
+    return f"best{'' if state.lowest.proven else ' so far'}: {value} · {standing}"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -109,6 +110,7 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         return passing or super().can_run
 
     def enter(self) -> None:
+        self.session.history.go_back_to(self.session.state.returned())
         if self.runner.busy:  # A long sweep is not given up because the model was changed in another view.
             self.redraw()
         else:
@@ -121,7 +123,7 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         self, plan: SweepPlan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         """`stored` is the run's copy of a file's model; `changed` says that the file no longer holds it."""
-        chosen = self.session.state = self.session.state.with_plan(plan)
+        chosen = self.session.state = self.session.state.returned().with_plan(plan)
         if stored:
             self.session.remember(
                 plan.request(plan.points[0], 0), stored, copy_in=path.name if changed else ""
@@ -170,14 +172,15 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
             for panel in self.plots.values():
                 panel.show(Plot(str(panel.name), Axis(""), Axis(""), blank=blank))
             return
-        statistic = self.session.state.statistic
+        statistic, plan = self.session.state.statistic, sweep.plan
+        self.list_rows(list(product([plan.source], plan.points, plan.methods)))
         self.results.show(reports.summary_table(sweep, statistic), hints=_hint(sweep))
-        names = (*sweep.plan.observables, *(OF_A_SET if sweep.plan.cases else ()), *USUAL_PLOTS)
-        names = names if sweep.plan.references else sweep.plan.observables or names
+        names = (*plan.observables, *(OF_A_SET if plan.cases else ()), *USUAL_PLOTS)
+        names = names if plan.references else plan.observables or names
         self.deck.offer(tuple(self.plots[name] for name in dict.fromkeys(names)))
         stressed = self._stressed(sweep)
         for name, panel in self.plots.items():
-            panel.stress(stressed, (sweep.plan, self.results.cursor))
+            panel.stress(stressed, (plan, self.results.cursor))
             panel.show(partial(self._plot, sweep, name), (sweep, statistic, self.results.cursor))
 
     def report(self, state: Sweeping) -> Report | None:

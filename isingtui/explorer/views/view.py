@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
@@ -93,6 +93,7 @@ class View(Widget, Generic[Snapshot]):
         self.error: Exception | None = None
         self.stopped = False
         self._pin: Pin | None = None
+        self._rows: Sequence[object] = ()
         self._asked: object = None
         self._answered: object = None
         self._stale_since = math.inf
@@ -277,6 +278,13 @@ class View(Widget, Generic[Snapshot]):
 
     def redraw(self) -> None:
         self._draws.request()
+
+    def list_rows(self, rows: Sequence[object]) -> None:
+        """Say what each row of the results is to be of. The cursor stays with its own, or goes to the top."""
+        results, before, self._rows = self.results, self._rows, rows
+        if before and rows != before:
+            marked = before[min(results.cursor, len(before) - 1)]
+            results.cursor = rows.index(marked) if marked in rows else 0
 
     def show_forms(self) -> None:
         faulty = (getattr(self.error, "setting", None) or self._edited) if self.error else ""

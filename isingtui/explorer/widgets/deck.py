@@ -12,6 +12,8 @@ Pane = PlotPanel | Sheet
 
 SMALLEST_PANE = (41, 13)
 MOST_PANES = (3, 3)
+BAR_ROWS = 3
+"""The tabs, a hint of one line, and the keys."""
 
 
 class Deck(Widget):
@@ -39,7 +41,6 @@ class Deck(Widget):
             for pane in self.panes:
                 pane.display = pane.display and pane in panes
             self.panes = panes
-            self.sort_children(key=lambda pane: panes.index(pane) if pane in panes else len(panes))
             self.bring(self.current if stays else panes[0])
 
     def pin(self, pinned: bool) -> None:
@@ -73,10 +74,20 @@ class Deck(Widget):
             pane.redraw()
 
     def arrange_panes(self) -> None:
-        self._room = self.size
+        self._room, panes = self.size, self.panes
+        if [pane for pane in self.children if pane in panes] != list(panes):
+            self.sort_children(key=lambda pane: panes.index(pane) if pane in panes else len(panes))
+        # A long hint takes rows for a moment. The panes shrink for it, and keep their places.
+        lent = (
+            self.screen.size.height - BAR_ROWS - self.parent.size.height
+            if isinstance(self.parent, Widget)
+            else 0
+        )
         columns, rows = (
             1 if self.zoomed else max(min(room // least, most), 1)
-            for room, least, most in zip(self.size, SMALLEST_PANE, MOST_PANES, strict=True)
+            for room, least, most in zip(
+                (self.size.width, self.size.height + lent), SMALLEST_PANE, MOST_PANES, strict=True
+            )
         )
         count = len(self.panes)
         if columns * rows >= count:  # All fit: use the fewest rows, and then the fewest columns.

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -47,8 +47,6 @@ class Field:
     minor: bool = False
     """It is folded away, unless it has been `given` a value."""
     given: bool = False
-    flush_right: bool = False
-    """Among long labels, the values line up at the right."""
     ink: Ink | None = None
     """Makes it a tick box in this ink. Tick boxes share lines."""
     options: tuple[Option, ...] = ()
@@ -78,8 +76,16 @@ class Field:
         resolved = f" ({self.text or 'by default'}: {self.resolved})" if self.resolved else ""
         return f"{self.setting.name}{resolved} · {self.setting.about.help}"
 
+    def resolved_to(self, value: str) -> "Field":
+        """With what it came to, if it was left open."""
+        return replace(self, resolved=value) if self.text in ("", "auto") else self
+
     def value_column(self, width: int) -> int:
-        return max(cell_len(self.label or self.name) + 1, 12 if width >= ROOMY else 10)
+        return max(cell_len(self.label or self.name) + 1, _usual_column(width))
+
+    def juts(self, width: int) -> bool:
+        """Whether its label is too long for the usual column of values."""
+        return not (self.ink or self.button) and self.value_column(width) > _usual_column(width)
 
     def read(self, typed: str) -> str:
         """Typed text as the setting takes it."""
@@ -112,7 +118,7 @@ class Field:
         value = usual[0] + (usual[1] - usual[0]) * track.index(column) / (len(track) - 1)
         return self._accepted(round(value / step) * step)
 
-    def segments(self, width: int, look: Look, invalid: bool) -> list[Segment]:
+    def segments(self, width: int, look: Look, invalid: bool, flush_right: bool) -> list[Segment]:
         label, quiet = self.label or self.name, look.style(GUIDE)
         if self.button:
             return [Segment(label, quiet)]
@@ -122,7 +128,7 @@ class Field:
             return [Segment(f"[{self.ink.marker if ticked else ' '}] {label}", style)]
         column, track, usual = self.value_column(width), self._track(width), self.setting.about.usual
         value = printable(self.shown or self.resolved or self.text) or "–"
-        if self.flush_right and not track:
+        if flush_right and not track:
             column = max(width - cell_len(value), min(cell_len(label) + 1, width - VALUE_WIDTH))
         wrong = look.style(RED) + Style(bold=True) if invalid else None
         style = wrong or (Style(bold=True) if self.text and not self.resolved else quiet)
@@ -170,6 +176,10 @@ def plain_number(typed: str, whole: bool = False) -> str:
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) and (whole or text.count(",") > 1):
         return text.replace(",", "")
     return text.replace(",", ".") if text.count(",") == 1 and "." not in text else text
+
+
+def _usual_column(width: int) -> int:
+    return 12 if width >= ROOMY else 10
 
 
 def _fitted(text: str, room: int) -> str:

@@ -221,9 +221,11 @@ class Form(Panel):
         self._places = rows.places(self._fields, self.size.width)
         lines = [Strip([]) for _ in range(self._places[-1].line + 1 if self._places else 0)]
         look, selected = self.look, self._fields and self.field
+        ragged = any(field.juts(self.size.width) for field in self._fields if field.minor)
         for field, place in zip(self._fields, self._places, strict=True):
             invalid = field.name == self._faulty or (field is selected and bool(self.complaint))
-            cell = Strip(field.segments(place.width, look, invalid)).adjust_cell_length(place.width)
+            segments = field.segments(place.width, look, invalid, flush_right=ragged and field.minor)
+            cell = Strip(segments).adjust_cell_length(place.width)
             if field is selected and self.has_focus:
                 cell = self.highlighted(cell, "form--cursor")
             lines[place.line] += cell

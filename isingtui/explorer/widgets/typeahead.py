@@ -20,7 +20,7 @@ from isingtui.explorer.widgets.form import Form
 ROUNDS = 2
 """A key's action may post a message, whose handler moves the focus."""
 PATIENCE_SECONDS = 0.25
-"""A widget that is being removed never answers."""
+"""A widget that is being removed never answers. The app and its first screen always do."""
 
 
 class Typeahead:
@@ -53,8 +53,9 @@ class Typeahead:
         """Follow the key's path, from the focus up to the app, until each has dealt with its messages."""
         if not self._app.screen_stack:
             return
+        lasting = (self._app, self._app.screen_stack[0])
         for node in (self._app.focused or self._app.screen).ancestors_with_self:
             reached = asyncio.Event()
             if node.call_later(reached.set):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(reached.wait(), PATIENCE_SECONDS)
+                    await asyncio.wait_for(reached.wait(), None if node in lasting else PATIENCE_SECONDS)
