@@ -21,6 +21,16 @@ _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _HALF_BIT = 1 << 51  # half a unit of the exponent
 _SIGN_BIT = np.uint64(1 << 63)
 _TWO_TO_52_BITS = 0x4330000000000000
+# Chebyshev fits (mpmath.chebyfit), which reach a double's precision in fewer terms than Taylor series.
+# fmt: off
+_EXP = (0.5000000000000001, 0.16666666666666669, 0.04166666666662413, 0.008333333333330062,
+        0.0013888888917213717, 0.00019841269863053618, 2.4801521295954376e-05, 2.7557268459997064e-06,
+        2.7620088445409746e-07, 2.510038549551032e-08)
+"""(e^r − 1 − r) / r², in powers of r, for |r| ≤ ½ ln 2."""
+_ATANH = (0.6666666666666694, 0.39999999999335556, 0.2857142883604555, 0.22222182776674482,
+          0.18184610246294064, 0.15283703752403147, 0.1511848710872457)
+"""2 (atanh s − s) / s³, in powers of s², for |s| ≤ 0.2."""
+# fmt: on
 
 
 def _reinterpretation(source: Any, target: Any) -> Callable[[Any], Any]:
@@ -46,9 +56,8 @@ def _split_exp(x: float) -> tuple[float, float]:
     r = x - k * _LN2_HIGH - k * _LN2_LOW
     r2 = r * r
     r4 = r2 * r2
-    low = (1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120))
-    middle = (1 / 720 + r * (1 / 5040)) + r2 * (1 / 40320 + r * (1 / 362880))
-    high = (1 / 3628800 + r * (1 / 39916800)) + r2 * (1 / 479001600 + r * (1 / 6227020800))
+    c0, c1, c2, c3, c4, c5, c6, c7, c8, c9 = _EXP
+    low, middle, high = c0 + r * c1 + r2 * (c2 + r * c3), c4 + r * c5 + r2 * (c6 + r * c7), c8 + r * c9
     return double_of_bits((shifted + 1023) << 52), r + r2 * (low + r4 * (middle + r4 * high))
 
 
@@ -64,7 +73,7 @@ def log_ratio(p: float, q: float) -> float:
     """ln(p / q) with one division, for p and q from 2.3e-308 to 1e307.
 
     With p ≈ 2^k q it is k ln 2 + 2 atanh s, where s = (p − 2^k q) / (p + 2^k q). The bits of a double are its
-    log2 to within 0.09, so their difference gives k, and |s| < 0.21.
+    log2 to within 0.09, so their difference gives k, and |s| ≤ 0.2.
     """
     biased = np.uint64(bits_of_double(p) - bits_of_double(q) + _HALF_BIT) + _SIGN_BIT
     exponent = np.int64(biased >> np.uint64(52))  # k + 2048; AVX2 shifts unsigned integers only
@@ -73,10 +82,8 @@ def log_ratio(p: float, q: float) -> float:
     s = (p - scaled) / (p + scaled)
     z = s * s
     z2 = z * z
-    z4 = z2 * z2
-    low = (2 / 3 + z * (2 / 5)) + z2 * (2 / 7 + z * (2 / 9))
-    middle = (2 / 11 + z * (2 / 13)) + z2 * (2 / 15 + z * (2 / 17))
-    series = low + z4 * (middle + z4 * (2 / 19 + z * (2 / 21)))
+    c0, c1, c2, c3, c4, c5, c6 = _ATANH
+    series = c0 + z * c1 + z2 * (c2 + z * c3 + z2 * (c4 + z * c5 + z2 * c6))
     result: float = k * _LN2 + s * (2.0 + z * series)
     return result
 
