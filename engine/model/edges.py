@@ -58,9 +58,19 @@ class Edges(_EdgeList):
 
     def dense(self, values: Floats) -> Floats:
         """The symmetric n × n matrix with one value on each edge."""
-        entries, first, second = np.zeros(self.n**2), self.first.astype(np.intp), self.second.astype(np.intp)
-        entries[first * self.n + second] = entries[second * self.n + first] = values
+        entries, (upper, lower) = np.zeros(self.n**2), self._places
+        entries[upper] = entries[lower] = values
         return entries.reshape(self.n, self.n)
+
+    def entries(self, matrix: Floats) -> Floats:
+        """The entry of an n × n matrix at each edge."""
+        return matrix.take(self._places[0])
+
+    @cached_property
+    def _places(self) -> tuple[Integers, Integers]:
+        """Each edge's two positions in a flattened matrix. A sweep of small models uses them many times."""
+        first, second = self.first.astype(np.int64), self.second.astype(np.int64)
+        return first * self.n + second, second * self.n + first
 
     def sparse(self, values: Floats) -> "csr_array[np.float64]":
         """The same matrix, sparse."""

@@ -103,7 +103,7 @@ def _checked(result: object, model: IsingModel) -> Result:
     }
     own = {name: _numbers(name, getattr(result, name), shape) for name, shape in shapes.items()}
     if own["edge_values"] is None and own["correlations"] is not None:
-        own["edge_values"] = own["correlations"][model.edges.first, model.edges.second]
+        own["edge_values"] = model.edges.entries(own["correlations"])
     if all(own[name] is None for name in ("log_z", "means", "edge_values")):
         raise ValueError("no log_z, means or correlations")
     if own["means"] is not None and np.abs(own["means"]).max() > 1 + ROUNDING:

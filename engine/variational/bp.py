@@ -95,7 +95,9 @@ class BeliefPropagation(Scheme):
 
     def terms(self, state: Floats) -> tuple[Floats, Floats]:
         """Each spin's and then each edge's term in log Z, and χ on the edges."""
-        return messages.pair_beliefs(*self._arrays(), self.graph.forward, state)
+        terms, chi = np.empty(self.model.n + self.size // 2), np.empty(self.size // 2)
+        messages.pair_beliefs(*self._arrays(), self.graph.forward, state, terms, chi)
+        return terms, chi
 
     def beliefs(self, state: Floats, converged: bool) -> Beliefs:
         terms, pairs = self.terms(state)

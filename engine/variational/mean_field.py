@@ -83,7 +83,8 @@ class MeanField(Scheme):
 
 def lower_bound(model: IsingModel, means: Floats) -> float:
     """log Z_MF at these means, rounded down."""
-    terms, magnitude = _free_energy_terms(*model.edges[1:], model.weights, model.fields, means)
+    terms = np.empty(model.n + model.edges.size)
+    magnitude = _free_energy_terms(*model.edges[1:], model.weights, model.fields, means, terms)
     return float(terms.sum()) - 4 * EPSILON * magnitude
 
 
@@ -136,19 +137,17 @@ def _iterate(
 
 @kernel
 def _free_energy_terms(
-    first: Indices, second: Indices, w: Floats, theta: Floats, m: Floats
-) -> tuple[Floats, float]:
-    """Each spin's and each edge's term, for NumPy to sum in pairs, and the scale of their rounding errors."""
-    n = len(m)
-    terms = np.empty(n + len(w))
-    magnitude = 0.0
+    first: Indices, second: Indices, w: Floats, theta: Floats, m: Floats, terms: Floats
+) -> float:
+    """Fill in each spin's and edge's term, for NumPy to sum in pairs. Returns the scale of their rounding."""
+    n, magnitude = len(m), 0.0
     for i in range(n):
         terms[i] = theta[i] * m[i] + _surprise(0.5 + 0.5 * m[i]) + _surprise(0.5 - 0.5 * m[i])
     for e in range(len(w)):
         terms[n + e] = w[e] * m[first[e]] * m[second[e]]
     for term in terms:
         magnitude += abs(term)
-    return terms, magnitude
+    return magnitude
 
 
 @inline

@@ -101,17 +101,17 @@ def pair_beliefs(
     totals: Floats,
     forward: Indices,
     a: Floats,
-) -> tuple[Floats, Floats]:
-    """The terms of log Z = Σ_i log Z_i + Σ_ij ρ_ij log(Z_ij / Z_i Z_j), and χ on each edge.
+    terms: Floats,
+    chi: Floats,
+) -> None:
+    """Fill in the terms of log Z = Σ_i log Z_i + Σ_ij ρ_ij log(Z_ij / Z_i Z_j), and χ on each edge.
 
     Z_i and Z_ij normalise b_i ∝ exp(H_i x_i) and b_ij ∝ b_i b_j exp(J x_i x_j − a_ji x_i − a_ij x_j).
     """
     n = len(theta)
     _total_fields(starts, rho, theta, a, totals, 0, n)
-    terms, chi, rest = np.empty(n + len(forward)), np.empty(len(forward)), np.empty(n)
     for i in range(n):
-        rest[i] = log(1.0 + exp(-2.0 * abs(totals[i])))
-        terms[i] = abs(totals[i]) + rest[i]
+        terms[i] = log(1.0 + exp(-2.0 * abs(totals[i])))  # log Z_i − |H_i|, until the edges have used it
     for e in range(len(forward)):
         s, back = forward[e], reverse[forward[e]]
         i, j, strength = neighbours[back], neighbours[s], abs(couplings[s])
@@ -124,6 +124,7 @@ def pair_beliefs(
         top = max(max(uu, dd), max(ud, du))
         uu, dd, ud, du = exp(uu - top), exp(dd - top), exp(ud - top), exp(du - top)
         norm = uu + dd + ud + du
-        terms[n + e] = rho[s] * (strength + top + log(norm) - rest[i] - rest[j])
+        terms[n + e] = rho[s] * (strength + top + log(norm) - terms[i] - terms[j])
         chi[e] = 4.0 * (uu * dd - ud * du) / (norm * norm)
-    return terms, chi
+    for i in range(n):
+        terms[i] += abs(totals[i])

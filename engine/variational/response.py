@@ -69,7 +69,7 @@ def correlations_of(
     chi, scales = np.empty(matrix.shape), np.ones(edges.n) if scales is None else scales
     for rows in bands(edges.n, job):
         _symmetrise(matrix, scales, rows.start, min(rows.stop, edges.n), chi)
-    return Correlations(chi if full else None, chi[edges.first, edges.second])
+    return Correlations(chi if full else None, edges.entries(chi))
 
 
 @kernel

@@ -62,7 +62,7 @@ class Enumeration:
             log_z=log_z,
             means=means,
             correlations=chi if settings.correlations else None,
-            edge_values=chi[model.edges.first, model.edges.second] if pairs else None,
+            edge_values=model.edges.entries(chi) if pairs else None,
         )
 
     def draw_work(self, count: int) -> float:
