@@ -34,6 +34,9 @@ _NOT_READ = {
     (".rda", ".rdata", ".rds"): 'R\'s own files are not read. In R, use write.csv(w, "w.csv").',
     (".pkl", ".pickle"): "pickles can run code, and are never loaded. Save the arrays with numpy.savez.",
     (".evid",): "this is evidence. Open its .uai model, and name this file with evidence=.",
+    (".pr",): "this is an answer, log10 Z, and no model. Open the .uai file, which quotes it as log Z.",
+    (".mar",): "these are answers, P(0) and P(1) for each variable, and no model. "
+    "Open the .uai file, with spins=01 to see P(1).",
 }
 
 

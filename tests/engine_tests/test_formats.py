@@ -113,6 +113,17 @@ def test_evidence_beside_a_model_is_applied_and_reported(name, evidence):
     assert engine.load("a.uai", evidence=written("other", "1 1 0")).clamps == {1: -1}
 
 
+def test_an_answer_beside_a_model_is_quoted_and_is_no_model():
+    written("a.uai", "MARKOV 1 2 1 1 0 2 40 60"), written("a.uai.PR", "PR / 2")
+    assert f"log Z = {np.log(100):.6g} by a.uai.PR" in engine.load("a.uai").origin
+    assert "PR" not in engine.load("a.uai", beta=2).origin
+    for name in ("a.uai.PR", written("a.uai.MAR", "MAR / 1 2 0.4 0.6")):
+        with pytest.raises(FileError, match="and no model"):
+            engine.load(name)
+    written("a.uai.PR", "PR / unknown")
+    assert "PR" not in engine.load("a.uai").origin
+
+
 def test_two_evidence_files_ask():
     written("a.uai.evid", "0"), written("a.evid", "1 0 1")
     with pytest.raises(AmbiguityError, match=r"evidence=a\.evid"):

@@ -1,7 +1,9 @@
 """UAI Markov networks: MARKOV, the variables' sizes, each factor's scope, then each factor's table."""
 
+import math
 import re
 from array import array
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +43,22 @@ def read(source: Source) -> IsingModel:
 
     table_starts, tables = _tables(tokens, end, arities)
     model = Factors(tokens, table_starts, arities, scopes, tables).model(n)
-    return evidence.applied(source, model)
+    model = evidence.applied(source, model)
+    _quote_answer(source)
+    return model
+
+
+def _quote_answer(source: Source) -> None:
+    """The UAI competitions keep log10 Z beside a model. It is of the model as written, with its evidence."""
+    path = source.plain_path.with_name(f"{source.plain_path.name}.PR")
+    with suppress(OSError, ValueError):
+        if source.reading.beta == 1 and not source.reading.evidence and path.is_file():
+            with path.open() as file:
+                word, number = file.read(100).split()
+            if word == "PR" and math.isfinite(log10_z := float(number)):
+                source.notes.append(
+                    f"log Z = {log10_z * math.log(10):.6g} by {path.name} (log10 Z = {log10_z:g})"
+                )
 
 
 def _after_preamble(source: Source) -> str:
