@@ -49,7 +49,8 @@ class FileActions:
         self.last_export: Future[None] | None = None
 
     def pick_file(self) -> None:
-        self._screen.app.push_screen(Picker(self._session), lambda path: self.open(path) if path else None)
+        picker = Picker(self._session, "Open a model or a run", runs=True)
+        self._screen.app.push_screen(picker, lambda path: self.open(path) if path else None)
 
     def open(self, path: Path, said: str = "") -> None:
         """`said` replaces the account of how a model's file was read."""

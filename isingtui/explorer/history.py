@@ -16,9 +16,10 @@ NOUNS = {
     "axes": "the axes",
     "instances": "the instances",
     "observables": "the observables",
+    "aside": "the sweep's settings",
     "rescaled": "a plot's scale",
     "pins": "the pin",
-    "paused": "the live dynamics",
+    "paused": "halting or running the chain in Mixing",
 }
 """What an undo calls these parts of the state."""
 

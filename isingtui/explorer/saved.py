@@ -52,6 +52,7 @@ class _Choices(msgspec.Struct):
     axes: dict[str, list[int | float]] = {}
     several: _Set | None = None
     custom: "_Choices | None" = None
+    aside: "_Choices | None" = None
     instances: int | None = None
     observables: list[str] = []
     statistic: Statistic = "auto"
@@ -122,6 +123,7 @@ def _choices(state: State) -> _Choices:
         {axis.name: list(axis.values) for axis in state.usable_axes},
         _Set(plan.source, plan.assignments(), cases) if plan else None,
         _choices(state.custom) if state.custom else None,
+        _choices(State(solvers=state.aside[0], observables=state.aside[1])) if state.aside else None,
         state.instances,
         list(state.observables),
         state.statistic,
@@ -146,6 +148,8 @@ def _state(saved: _Choices, fresh: State, folder: str) -> State:
         state = replace(state, axes=tuple(filter(None, axes)) or fresh.axes)
     with suppress(*_REJECTED):
         state = replace(state, instances=cast(int | None, INSTANCES.check(saved.instances)))
+    if aside := saved.aside and _state(saved.aside, fresh, folder):
+        state = replace(state, aside=(aside.solvers, aside.observables))
     with suppress(*_REJECTED):
         state = replace(state, several=_plan(saved.several, state, folder) if saved.several else None)
     return replace(

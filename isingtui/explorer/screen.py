@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -28,7 +27,7 @@ from isingtui.explorer.views.solve import SolveView
 from isingtui.explorer.views.sweep import SweepView
 from isingtui.explorer.views.view import View
 from isingtui.explorer.widgets.bars import HintLine, KeyBar, TopBar
-from isingtui.explorer.widgets.form import Form
+from isingtui.explorer.widgets.form import NUMERALS, Form
 from isingtui.explorer.widgets.panel import Panel
 from isingtui.explorer.widgets.plot import PlotPanel
 
@@ -92,7 +91,9 @@ class Explorer(Screen[None]):
         await super().on_event(event)
 
     def on_key(self, event: events.Key) -> None:
-        if event.key.isdigit():  # which no panel has taken
+        """A number that no panel has taken goes to a setting, or its Enter would act on the panel."""
+        numeral = event.character if event.character and event.character in NUMERALS else ""
+        if numeral and (isinstance(self._panel, Form) or not self.view.begin_number(numeral)):
             self.flash("Digits set a number, on its row. The letters in the top line lead to the views.")
 
     def on_panel_hint_changed(self) -> None:
@@ -102,6 +103,12 @@ class Explorer(Screen[None]):
         self.flash(event.text)
 
     def on_deck_turned(self) -> None:
+        self.show_bars()
+
+    def on_screen_suspend(self) -> None:
+        self.show_bars()
+
+    def on_screen_resume(self) -> None:
         self.show_bars()
 
     def on_descendant_focus(self) -> None:
@@ -115,7 +122,9 @@ class Explorer(Screen[None]):
         self.top_bar.show([tab.button for tab in actions.TABS], view.TITLE, summary)
         self.hint_line.show(*self._hint(panel))
         own = panel.keys if panel else ()
-        if self._typing:
+        if not self.is_active:  # a dialog has the keys
+            self.key_bar.show((), ())
+        elif self._typing:
             self.key_bar.show(own, ())
         else:
             facts = {
@@ -254,9 +263,7 @@ class Explorer(Screen[None]):
         self.view.set_zoom(not self.view.deck.zoomed)
 
     def action_rescale(self) -> None:
-        state, plot = self.session.state, (self.view.TITLE, self.view.deck.current.name or "")
-        self.session.state = replace(state, rescaled=state.rescaled ^ {plot})
-        self.view.redraw()
+        self.flash(self.view.rescale())
 
     def action_tabulate(self) -> None:
         pane = self.view.deck.current

@@ -57,6 +57,8 @@ class State:
     """A sweep of a set of models. Its models and axes stand in for `source` and `axes` in the Sweep view."""
     custom: "State | None" = None
     """What there was before the user's own sweep gave way to a preset."""
+    aside: tuple[Mapping[str, Value], tuple[str, ...]] | None = None
+    """The Sweep view's `solvers` and `observables`, once a preset or a run has brought its own."""
     visit: "tuple[State, State] | None" = None
     """While one of a sweep's instances stands in for the shared model: the states before and on arrival."""
     instances: int | None = None
@@ -78,6 +80,14 @@ class State:
     @cached_property
     def usable_settings(self) -> dict[str, Setting]:
         return usable_settings(self.source, METHODS)
+
+    @cached_property
+    def swapped(self) -> "State":
+        """As the Sweep view sees it; and from there, as the others do again. A `plan` is of that side."""
+        if self.aside is None:
+            return self
+        solvers, observables = self.aside
+        return replace(self, solvers=solvers, observables=observables, aside=(self.solvers, self.observables))
 
     def value(self, name: str, default: Value = None, methods: Iterable[str] = ()) -> Value:
         """A setting's value. That of `method.name` is the one that the method gets among these `methods`."""
@@ -165,14 +175,14 @@ class State:
         fixed = {name: value for name, value in plan.fixed.items() if name not in plan.retired}
         state = self.with_model(source, {**implied, **own, **fixed}).with_methods("sweep", plan.methods)
         state = replace(state, axes=plan.setting_axes, several=plan if plan.cases else None)
-        return replace(state, instances=plan.instances, observables=plan.observables)
+        return replace(state, instances=plan.instances, observables=plan.observables)._apart_from(self)
 
     def with_sweep_of(self, other: "State") -> "State":
         """With all that makes up the other's sweep. The rest stays."""
         state = replace(self, source=other.source, solvers=other.solvers, several=other.several, custom=None)
         models = {**self.models, other.source: other.models.get(other.source, {})}
         state = replace(state.with_methods("sweep", other.swept_methods), models=models, axes=other.axes)
-        return replace(state, instances=other.instances, observables=other.observables)
+        return replace(state, instances=other.instances, observables=other.observables)._apart_from(self)
 
     def values(self, methods: Iterable[str] = ()) -> dict[str, Value]:
         """The settings that apply to this model under these methods."""
@@ -212,6 +222,11 @@ class State:
         return SweepPlan.parse(
             source, {**axes, **fixed}, self.swept_methods, self.instances, self.observables, cases
         )
+
+    def _apart_from(self, before: "State") -> "State":
+        """With the other views keeping the methods' settings and the observables that they had `before`."""
+        theirs = before.aside or (before.solvers, before.observables)
+        return replace(self, aside=None if theirs == (self.solvers, self.observables) else theirs)
 
     @property
     def _references(self) -> tuple[str, ...]:

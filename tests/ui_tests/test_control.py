@@ -10,12 +10,14 @@ from textual.events import Key
 import engine
 from engine.experiments.plan import SweepPlan
 from engine.request import Request
+from isingtui.explorer import saved
 from isingtui.explorer.history import History, difference
 from isingtui.explorer.session import Session
 from isingtui.explorer.state import State
 from isingtui.explorer.views import forms, plan_form
 from isingtui.explorer.widgets.fields import plain_number
 from isingtui.figures.sweep import Statistic
+from isingtui.reports.sweep import preset_of
 from tests.stand_ins import counted
 from tests.ui_tests.driving import exploring
 
@@ -42,6 +44,12 @@ async def test_a_typed_value_is_solved_when_it_is_entered_and_can_be_undone(monk
         assert explorer.explorer.session.state == State()
         await explorer.press("u")
         assert (explorer.state.model.n, explorer.state.request.beta) == (4, 0.7)
+        await explorer.press("l")
+        assert "has negative values" in explorer.text
+        await explorer.press("x", "6", "enter", "p", *"against time", "enter", "t", "t")
+        assert (explorer.state.request.beta, explorer.state.model.clamps) == (6, {})
+        assert explorer.explorer.view.deck.current.name == "Error against time"
+        assert explorer.app.screen is explorer.explorer
 
 
 @pytest.mark.parametrize(
@@ -121,6 +129,13 @@ def test_neither_a_preset_nor_another_axis_loses_the_users_sweep(tmp_path):
         edited(edited(edited(own, "preset", "figure1"), "preset", "sixteen"), "preset", "custom").plan()
         == own.plan()
     )
+    picked = edited(own, "preset", "transition").swapped
+    assert (picked.solvers, picked.observables) == ({"smoothing": 0.1}, ())
+    assert preset_of(picked.swapped.plan()) == "transition"
+    saved.save(Session(picked))
+    saved.restore(again := Session(State()))
+    assert (again.state.solvers, again.state.aside) == (picked.solvers, picked.aside)
+    assert edited(picked.swapped, "preset", "custom").aside is None
     assert edited(edited(own, "x axis", "T"), "x axis", "beta").plan() == own.plan()
 
 

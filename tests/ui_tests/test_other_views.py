@@ -27,7 +27,7 @@ async def test_the_sweep_view_draws_the_engines_figure2_and_opens_a_worst_instan
         await explorer.pilot.press("w", "space", "down", "down", "enter")
         await explorer.type_in("instances", "5")
         await explorer.settle()
-        assert "figure2 · 50 instances" in explorer.text
+        assert "figure2 · 10 × 5 instances" in explorer.text
         sweep, rows = explorer.state.sweep, engine.sweep("figure2", instances=5).rows
         assert timings_aside(sweep.rows) == timings_aside(rows)
         mf = explorer.explorer.sweep.plots["rms_means"].figure.series[0]

@@ -139,7 +139,7 @@ async def test_labels_stay_text_on_screen_and_in_exports(tmp_path, monkeypatch):
 async def test_every_view_exports_and_asks_before_replacing(view, tmp_path, monkeypatch, short_chains):
     monkeypatch.chdir(tmp_path)
     async with exploring("chain", SMALL, view=view, n=5, instances=1, epsilon=0.5) as explorer:
-        await explorer.press("e", "enter")
+        await explorer.press("e", *view.lower(), "enter")
         (image,) = tmp_path.glob("*.png")
         assert b"isingtui " in image.read_bytes()[:1000]
         await explorer.press("e", "enter")

@@ -47,17 +47,25 @@ class Chooser(Popup[list[str]]):
         self.action_pick()
 
     def on_key(self, event: events.Key) -> None:
-        """Typing the start of a label leads to it."""
-        if not (event.character and event.character.isalnum()):
+        """Typing a part of a label leads to it. Once that has begun, no letter is a key of its own."""
+        letter = (event.character or "").lower() if event.is_printable else ""
+        if event.key == "backspace":
+            self._typed = self._typed[:-1]
+        elif not letter or (letter == " " and not self._typed):
             self._typed = ""
-            return
-        for start in (self._typed + event.character.lower(), event.character.lower()):
-            if found := [
-                at for at, option in enumerate(self._options) if option.label.lower().startswith(start)
-            ]:
-                self._list.highlighted, self._typed = found[0], start
-                event.stop()
-                return
+        elif self._seek(self._typed + letter) or (letter != " " and self._seek(letter)):
+            event.stop()
+        elif letter == " " and self._several:
+            self._typed = ""
+        elif self._typed:
+            event.stop()
+
+    def _seek(self, typed: str) -> bool:
+        """Go to the label in which this comes soonest, if any has it."""
+        places = [(option.label.lower().find(typed), index) for index, option in enumerate(self._options)]
+        if found := [place for place in places if place[0] >= 0]:
+            self._list.highlighted, self._typed = min(found)[1], typed
+        return bool(found)
 
     def action_pick(self) -> None:
         if self._several:

@@ -55,6 +55,8 @@ class ExportDialog(Popup[ExportChoice]):
     def on_input_submitted(self) -> None:
         try:
             path = Path(self._name_input.value.strip()).expanduser()
+            if path.name and not path.suffix[1:].isalpha():  # as in `my figure` or `beta0.5`
+                path = path.with_name(path.name + Path(self.offer.name).suffix)
             require_target(path, self.offer.suffixes)
             exists = path.exists()
         except (EngineError, OSError, RuntimeError) as error:  # RuntimeError: ~ names no user

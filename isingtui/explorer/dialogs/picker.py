@@ -32,9 +32,9 @@ class Picker(Popup[Path]):
         Binding("backspace", "climb", priority=True),
     ]
 
-    def __init__(self, session: Session, title: str = "Open a model or a run") -> None:
+    def __init__(self, session: Session, title: str, runs: bool = False) -> None:
         super().__init__()
-        self._session, self._title = session, title
+        self._session, self._title, self._runs = session, title, runs
         self._folder = session.folder if os.path.isdir(session.folder) else Path()  # noqa: PTH112
         self._names_in = cache(_names_in)
         self._matches: list[str] = []
@@ -79,7 +79,7 @@ class Picker(Popup[Path]):
             names, advice = [], f"Cannot list this folder: {getattr(error, 'strerror', error)}."
         else:
             advice = ""
-        found = _matching(names, part)
+        found = [name for name in _matching(names, part) if self._runs or not name.lower().endswith(".run")]
         self._matches = [*found[:LISTED], *([] if part else [PARENT])]
         self._list.set_options(map(plain, self._matches))
         self._list.highlighted = 0 if self._matches else None

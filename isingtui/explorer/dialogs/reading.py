@@ -26,6 +26,8 @@ class TextDialog(Popup[None]):
 
 
 class TableDialog(Popup[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("t", "answer")]
+
     def __init__(self, table: TextTable) -> None:
         super().__init__()
         self.sheet = Sheet(table.title)

@@ -34,7 +34,8 @@ class CountView(ComparingView):
 [b]What to look for[/b]
 Choose the chain, with β = 1, and raise n. One naive sample has relative variance \
 (1 + tanh² β)^(n−1) − 1, so naive counting soon gives up, while annealing needs only polynomially many \
-samples. The line under the table gives proven bounds on log Z."""
+samples. Annealing starts from uniform spins, or from BP's solution where that pays. Both are drawn \
+until you choose a start. The line under the table gives proven bounds on log Z."""
     COMMAND = "count"
 
     def __init__(self, session: Session) -> None:
@@ -97,9 +98,12 @@ samples. The line under the table gives proven bounds on log Z."""
 
 
 def _with_other_start(state: Solving, job: Job) -> Solving:
-    """The lecture's scheme is the uniform one, so both are shown. The other gets a limited time."""
+    """The lecture's scheme is the uniform one, so both are shown unless one was chosen.
+
+    The other gets a limited time.
+    """
     for name, result in state.comparison.results.items():
-        if "start" in (settings := state.request.solvers[name]).declared() and result.history:
+        if (settings := state.request.solvers[name]).values().get("start") == "auto" and result.history:
             start = "bp" if result.algorithm == "uniform" else "uniform"
             settings = settings.replace(start=start, max_seconds=max(WAIT_SECONDS, result.seconds))
             other = METHODS[name].run(state.model, settings, job)

@@ -73,7 +73,8 @@ class FitView(View[Fitted]):
 
 [b]What to look for[/b]
 Triplets, active spins and patterns were not fitted, so they test the model. misfit is the worst of \
-the checks, in standard errors: about 1 if the model is true, and a failure above 2. With holdout, the best \
+the checks, in standard errors: about 1 if the model is true, and a failure above 2. Couplings on 0 and 1 \
+are four times those on ±1, and spins chooses between them. With holdout, the best \
 method has the highest likelihood on rows that it never saw. sparse keeps only the edges that the data \
 support, and bootstrap gives them intervals. d gives the marked fit's notes in full. a hands \
 the model to the other views, and e saves it."""
@@ -125,7 +126,7 @@ the model to the other views, and e saves it."""
             setting = FitChoice.declared()["table"]
             read = self.comparison.data.reading if self.comparison and not self.error else {}
             yield Field("table", setting, choice.table, _with_table, shown=Path(choice.table).name)
-            for field in forms.own_fields(state, DataReading, (), read):
+            for field in forms.own_fields(state, DataReading, ("spins",), read):
                 ends = _ONLY_FOR.get(field.name)
                 if field.given or not ends or any(end in choice.table.lower() for end in ends):
                     yield field

@@ -16,6 +16,7 @@ from isingtui.explorer.widgets.deck import Deck
 from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.figures import mixing as figures
+from isingtui.figures.data import Picture
 from isingtui.reports import mixing as reports
 from isingtui.reports.report import Report, command_line
 from isingtui.tables import duration
@@ -33,7 +34,7 @@ class MixingView(View[Surveying]):
 [b]What to look for[/b]
 Choose curie-weiss, and move β through 1. ‖R‖ passes 1, f_n and P(M) split in two, the gap turns from \
 polynomial to exponentially small in n, and the live chain sticks on one side."""
-    ACTIONS = (Action("h", "pause", "Halt or run the live dynamics", "halt", (ALWAYS,)),)
+    ACTIONS = (Action("h", "pause", "Halt or run the live dynamics", "halt/run", (ALWAYS,)),)
     FORMS = ("Model",)
 
     def __init__(self, session: Session) -> None:
@@ -48,7 +49,8 @@ polynomial to exponentially small in n, and the live chain sticks on one side.""
             PlotPanel("Curie-Weiss f_n(m)", "One maximum up to β = 1, and two beyond. Hold → on β."),
             PlotPanel("Curie-Weiss P(M)", "Past β = 1 it splits, and a chain rarely crosses the valley."),
             PlotPanel(
-                "Curie-Weiss gap", "Polynomial in n up to β = 1. Beyond, a straight fall: exponential."
+                "Curie-Weiss gap against n",
+                "Polynomial in n up to β = 1. Beyond, a straight fall: exponential.",
             ),
         )
         self.trace = PlotPanel("Glauber dynamics", "One chain, sweeping the spins in order. h halts it.")
@@ -152,4 +154,8 @@ polynomial to exponentially small in n, and the live chain sticks on one side.""
     def _show_frame(self, frame: Frame) -> None:
         self.frame = frame
         self.trace.show(partial(figures.trace, frame.means, frame.sweeps, self.paused), (frame, self.paused))
-        self.spins.show(lambda: replace(frame.picture(), blank=self.trace.figure.blank), (frame, self.paused))
+        self.spins.show(partial(self._picture, frame), (frame, self.paused))
+
+    def _picture(self, frame: Frame) -> Picture:
+        picture = frame.picture()
+        return replace(picture, title=picture.title + ", paused" * self.paused, blank=self.trace.figure.blank)

@@ -46,9 +46,8 @@ def plan_fields(state: State) -> Iterator[Field]:
     )
 
 
-def model_fields(session: Session) -> Iterator[Field]:
+def model_fields(session: Session, state: State) -> Iterator[Field]:
     """A set of models has no settings to show, and picking one model leaves the set."""
-    state = session.state
     if several := state.several:
         about = f"A set of {len(several.cases):,} models. Pick a family to sweep that instead."
         yield forms.source_field(several.name, session.sources, about, partial(_leave_set, several))
@@ -56,7 +55,10 @@ def model_fields(session: Session) -> Iterator[Field]:
     if temperatures := dict(state.usable_axes).get("T"):  # which change the default of β
         state = state.with_value("T", temperatures[0])
     for field in forms.model_fields(session, state):
-        yield replace(field, minor=True) if field.name == "T" else field
+        if field.name == "beta" and temperatures:
+            yield replace(field, minor=True, given=field.value != 1)
+        else:
+            yield replace(field, minor=True) if field.name == "T" else field
 
 
 def solver_fields(state: State) -> Iterator[Field]:

@@ -14,6 +14,7 @@ from engine.comparison.measures import TABULATED
 from engine.errors import FileError
 from engine.experiments.plan import SweepPlan
 from engine.experiments.records import CONVERGED, QUANTITIES
+from engine.formats.source import counted
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.observables import OBSERVABLES
@@ -24,6 +25,7 @@ from isingtui.explorer.jobs.runner import Work
 from isingtui.explorer.jobs.sweeping import Publish, Sweeping
 from isingtui.explorer.keys import ALWAYS, Action
 from isingtui.explorer.session import Session
+from isingtui.explorer.state import State
 from isingtui.explorer.views import plan_form
 from isingtui.explorer.views.view import View
 from isingtui.explorer.widgets.fields import Field
@@ -80,19 +82,23 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
     def sweep(self) -> "Sweep | None":
         return self.state.sweep if self.state else None
 
+    @property
+    def chosen(self) -> State:
+        return self.session.state.swapped
+
     def wanted(self) -> object:
-        plan = self.session.state.plan()
+        plan = self.chosen.plan()
         return reports.plan_key(plan), plan.instances
 
     def command(self) -> str:
-        return reports.reproduction(self.session.state.plan())
+        return reports.reproduction(self.chosen.plan())
 
     @property
     def stale(self) -> bool:
         return super().stale or bool(self.state and self.state.earlier and self.state.sweep)
 
     def work(self, run_slow: bool) -> Work[Sweeping]:
-        chosen = self.session.state
+        chosen = self.chosen
         plan, before, scheduler = chosen.plan(), self.state or Sweeping(), chosen.scheduler
         if run_slow and before.opened and not self.outdated:
             return partial(sweeping.carry_on, before, True, scheduler)
@@ -123,7 +129,7 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         self, plan: SweepPlan, stored: IsingModel | None, changed: bool, path: Path, resume: bool
     ) -> None:
         """`stored` is the run's copy of a file's model; `changed` says that the file no longer holds it."""
-        chosen = self.session.state = self.session.state.returned().with_plan(plan)
+        chosen = self.session.state = self.session.state.returned().swapped.with_plan(plan).swapped
         if stored:
             self.session.remember(
                 plan.request(plan.points[0], 0), stored, copy_in=path.name if changed else ""
@@ -131,22 +137,30 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         self.begin(partial(sweeping.carry_on, Sweeping(read=stored, opened=path), resume, chosen.scheduler))
 
     def fields(self, form: str) -> Iterator[Field]:
-        chosen = self.session.state
+        chosen = self.chosen
         if form == "Sweep":
             return plan_form.plan_fields(chosen)
         hidden = {"instance", *(axis.name for axis in chosen.usable_axes)}
-        fields = plan_form.model_fields(self.session) if form == "Model" else plan_form.solver_fields(chosen)
+        fields = (
+            plan_form.model_fields(self.session, chosen)
+            if form == "Model"
+            else plan_form.solver_fields(chosen)
+        )
         return (field for field in fields if field.name not in hidden)
 
     def apply(self, field: Field, text: str, nudged: bool = False) -> None:
-        super().apply(field, text, nudged)
+        super().apply(
+            replace(field, edit=lambda state, new: field.edit(state.swapped, new).swapped), text, nudged
+        )
         self.redraw()
 
     def summary(self, state: Sweeping) -> list[str]:
         if not (sweep := state.sweep):
             return []
-        progress = f"{sweep.done:,} instances" if sweep.complete else f"{sweep.done:,} of {sweep.total:,}"
-        return [reports.preset_of(sweep.plan) or sweep.plan.name, progress]
+        plan = sweep.plan
+        whole = f"{len(plan.points):,} × {counted(plan.instances, 'instance')}"
+        progress = whole if sweep.complete else f"{sweep.done:,} of {sweep.total:,}"
+        return [reports.preset_of(plan) or plan.name, progress]
 
     def waiting(self, state: Sweeping) -> str:
         if self.outdated:

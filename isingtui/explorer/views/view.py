@@ -28,6 +28,7 @@ from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.explorer.widgets.sidebar import Sidebar
 from isingtui.explorer.widgets.throttle import Throttle
+from isingtui.figures.data import Plot
 from isingtui.reports.export import Offer, offers
 from isingtui.reports.report import Report
 
@@ -80,7 +81,9 @@ class View(Widget, Generic[Snapshot]):
     def __init__(self, session: Session, panes: tuple[Pane, ...], results: Sheet) -> None:
         super().__init__(id=self.TITLE.lower())
         self.session = session
-        self.forms = tuple(Form(title, self._apply, first="beta") for title in self.FORMS)
+        self.forms = tuple(
+            Form(title, self._apply, "beta" * (title == self.FORMS[0])) for title in self.FORMS
+        )
         self.sidebar = Sidebar(*self.forms)
         self.slider = Form("", self._apply).add_class("slider")
         """In the zoom, the one setting that stays at hand."""
@@ -98,7 +101,7 @@ class View(Widget, Generic[Snapshot]):
         self._answered: object = None
         self._stale_since = math.inf
         self._edited = self._slid = ""
-        self._unzoomed: Widget = self.forms[0]
+        self._last_form = self.forms[0]
         self._run_slow = False
         self._restarts = Throttle(self, RESTART_SECONDS, self.restart)
         self._draws = Throttle(self, DRAW_SECONDS, self._draw)
@@ -245,6 +248,26 @@ class View(Widget, Generic[Snapshot]):
         self._draw()
         return said
 
+    def rescale(self) -> str:
+        """Switch the current plot between log and linear. Returns what to tell the user."""
+        pane, state = self.deck.current, self.session.state
+        if not (isinstance(pane, PlotPanel) and isinstance(plot := pane.figure, Plot)):
+            return "Only a plot with a y axis has a log scale."
+        if (name := (self.TITLE, str(pane.name))) not in state.rescaled and not plot.y.log and _signed(plot):
+            return f"{plot.title} has negative values, which a log axis cannot show."
+        self.session.state = replace(state, rescaled=state.rescaled ^ {name})
+        self.redraw()
+        return f"{pane.name} now has a {'linear' if plot.y.log else 'log'} axis. l switches it back."
+
+    def begin_number(self, numeral: str) -> bool:
+        """Start typing on the setting that was last at the cursor if it is a number, or else on β."""
+        forms = [self.slider] * self.slider.display if self.deck.zoomed else [self._last_form, *self.forms]
+        for form in forms:
+            if (form is forms[0] and form.field.setting.numeric) or form.select("beta"):
+                form.begin_typing(numeral)
+                return True
+        return False
+
     def pick_plot(self) -> None:
         def picked(names: list[str] | None) -> None:
             if names and panes[names[0]] in self.deck.panes:
@@ -268,13 +291,12 @@ class View(Widget, Generic[Snapshot]):
         """Give the current pane the whole view but for one slider, or take it back."""
         form = next((form for form in self.forms if form.has_focus), None)
         self._slid = form.field.name if form and form.field.setting.numeric else "beta"
-        self._unzoomed = form or self._unzoomed
         self.deck.zoomed = zoomed
         self.set_class(zoomed, "zoomed")
         self.deck.arrange_panes()
         self.show_forms()
         within = self.slider if form and self.slider.display else self.deck.current
-        self.screen.set_focus(within if zoomed else self._unzoomed)
+        self.screen.set_focus(within if zoomed else self._last_form)
 
     def redraw(self) -> None:
         self._draws.request()
@@ -298,6 +320,7 @@ class View(Widget, Generic[Snapshot]):
         self.post_message(Panel.HintChanged())
 
     def on_descendant_focus(self) -> None:
+        self._last_form = next((form for form in self.forms if form.has_focus_within), self._last_form)
         if not self.sidebar.has_focus_within:
             self.sidebar.scroll_home(animate=False)
 
@@ -353,3 +376,7 @@ class View(Widget, Generic[Snapshot]):
                 self.draw(pin.results)
             self.deck.pin(pin is not None)
             self._pin = pin
+
+
+def _signed(plot: Plot) -> bool:
+    return (plot.y.low or 0) < 0 or any((series.y < 0).any() for series in plot.series)

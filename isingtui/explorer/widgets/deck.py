@@ -68,26 +68,24 @@ class Deck(Widget):
 
     def _follow_layout(self) -> None:
         """Textual sends no Resize to a widget that appears after a scroll, if a size is read first."""
-        if self.size != self._room and self.size:
+        if self.size and self._usual_size != self._room:
             self.arrange_panes()
         for pane in self.panes if self.size else ():
             pane.redraw()
 
+    @property
+    def _usual_size(self) -> Size:
+        """With the rows that a long hint takes for a moment, so that the panes keep their places."""
+        view = self.query_ancestor("View")
+        return Size(self.size.width, self.size.height + self.screen.size.height - BAR_ROWS - view.size.height)
+
     def arrange_panes(self) -> None:
-        self._room, panes = self.size, self.panes
+        self._room, panes = self._usual_size if self.size else Size(), self.panes
         if [pane for pane in self.children if pane in panes] != list(panes):
             self.sort_children(key=lambda pane: panes.index(pane) if pane in panes else len(panes))
-        # A long hint takes rows for a moment. The panes shrink for it, and keep their places.
-        lent = (
-            self.screen.size.height - BAR_ROWS - self.parent.size.height
-            if isinstance(self.parent, Widget)
-            else 0
-        )
         columns, rows = (
             1 if self.zoomed else max(min(room // least, most), 1)
-            for room, least, most in zip(
-                (self.size.width, self.size.height + lent), SMALLEST_PANE, MOST_PANES, strict=True
-            )
+            for room, least, most in zip(self._room, SMALLEST_PANE, MOST_PANES, strict=True)
         )
         count = len(self.panes)
         if columns * rows >= count:  # All fit: use the fewest rows, and then the fewest columns.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -167,12 +168,18 @@ class Field:
 
 
 def plain_number(typed: str, whole: bool = False) -> str:
-    """One comma is a decimal mark, unless it groups the thousands of a `whole` number.
+    """One comma is a decimal mark, unless it groups the thousands of a `whole` number. A fraction is divided.
 
     >>> plain_number(" −0,7"), plain_number("1,000", whole=True), plain_number("1,000,000")
     ('-0.7', '1000', '1000000')
+    >>> plain_number("1/4")
+    '0.25'
     """
     text = typed.strip().replace("−", "-")
+    if "/" in text:
+        with suppress(ValueError, ZeroDivisionError):
+            above, below = (float(plain_number(part, whole)) for part in text.split("/"))
+            return f"{above / below:.10g}"
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) and (whole or text.count(",") > 1):
         return text.replace(",", "")
     return text.replace(",", ".") if text.count(",") == 1 and "." not in text else text

@@ -108,6 +108,19 @@ class Form(Panel):
             self.complaint = str(error)
         self._changed()
 
+    def begin_typing(self, text: str) -> None:
+        field, editor = self.field, self._editor
+        self.editing, self.complaint = field, ""
+        with editor.prevent(Input.Changed):
+            editor.value = text
+        editor.cursor_position = len(text)
+        column = min(field.value_column(self.size.width), max(self.size.width - 8, 0))
+        editor.styles.offset = (column, self._places[self._fields.index(field)].line)
+        editor.styles.width = max(self.size.width - column, 1)
+        editor.display = True
+        self.screen.set_focus(editor, scroll_visible=False)
+        self._changed()
+
     def finish_typing(self) -> None:
         """Enter what is being typed, or drop it if it is rejected."""
         if not self._enter():
@@ -156,14 +169,14 @@ class Form(Panel):
         elif field.listed:
             self.post_message(self.Listing(self, field))
         elif field.typed:
-            self._open_editor(field.text)
+            self.begin_typing(field.text)
             self._editor.select_all()
         else:
             self.change(field, field.nudged(1) or "")
 
     def action_clear(self) -> None:
         if self.field.typed:
-            self._open_editor("")
+            self.begin_typing("")
 
     def action_revert(self) -> None:
         self._close_editor()
@@ -174,7 +187,7 @@ class Form(Panel):
             self._changed()
         if self.has_focus and event.character and event.character in NUMERALS and self.field.typed:
             event.stop()
-            self._open_editor(event.character)
+            self.begin_typing(event.character)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
@@ -243,19 +256,6 @@ class Form(Panel):
             line = self._places[self._fields.index(self.field)].line
             last = self._places[-1].line if self._unfolded and self._selected == rows.FOLD else line
             sidebar.reveal(self.virtual_region.y + line, self.virtual_region.y + last + 2)
-
-    def _open_editor(self, text: str) -> None:
-        field, editor = self.field, self._editor
-        self.editing, self.complaint = field, ""
-        with editor.prevent(Input.Changed):
-            editor.value = text
-        editor.cursor_position = len(text)
-        column = min(field.value_column(self.size.width), max(self.size.width - 8, 0))
-        editor.styles.offset = (column, self._places[self._fields.index(field)].line)
-        editor.styles.width = max(self.size.width - column, 1)
-        editor.display = True
-        self.screen.set_focus(editor, scroll_visible=False)
-        self._changed()
 
     def _enter(self) -> bool:
         """Take what has been typed, if anything. If it is rejected, the editor stays open."""
