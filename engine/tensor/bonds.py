@@ -133,6 +133,7 @@ class BondLadder:
         """Until the accuracy is reached, or the next bond is past the budget or would not help."""
         settings, rung = self._settings, None
         deadline = time.monotonic() + (settings.max_seconds or math.inf)
+        job.check()
         network = TensorNetwork(self._model, self._sweep.steps, self._room)
         for bond in self._bonds:
             cost = contraction_cost(network.steps, bond)

@@ -18,6 +18,8 @@ from engine.tensor.train import Course, Trains, advance
 
 FORWARD, BACKWARD = 0, 1
 SLICE_SECONDS = 0.04
+_SITE_BYTES = 4
+"""For each site of each train, to say which tensor it has."""
 _SIGNS = np.array([-1.0, 1.0])
 
 
@@ -55,7 +57,8 @@ class TensorNetwork:
         return np.bincount(self._edges, values[self._entries] * self._shares).astype(np.float64)
 
     def keeps_all(self, bond: int) -> bool:
-        return bool(_tensor_bytes(bond) * sum(course.slots[-1] for course in self.courses) <= self.room)
+        tensors, sites = sum(course.slots[-1] for course in self.courses), 2 * self.steps.widths.sum()
+        return bool(_tensor_bytes(bond) * tensors + _SITE_BYTES * sites <= self.room)
 
     def threads(self, bond: int, job: Job) -> Job:
         """As many as can each hold a segment's trains at once."""
@@ -99,7 +102,8 @@ def contraction_cost(steps: Steps, bond: int) -> Cost:
     rank = min(bond, full_bond(steps))
     seconds = (entries - 1.9 * count) * (14 + 0.2 * rank**2 + 0.0045 * rank**3) * 1e-6
     segments = _segments(steps)
-    return Cost(seconds, _tensor_bytes(bond) * (2 * (segments + 3) * width + 4 * entries / segments))
+    tensors, sites = 2 * (segments + 3) * width + 4 * entries / segments, 4 * width * count / segments
+    return Cost(seconds, _tensor_bytes(bond) * tensors + _SITE_BYTES * sites)
 
 
 def full_bond(steps: Steps) -> int:
