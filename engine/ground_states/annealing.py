@@ -111,6 +111,7 @@ def _recombined(
 ) -> Spins:
     if (blocks := blocks_of(model, states, pulse)) is None:
         return states[:1]
+    pulse(0)
     if blocks.model.n <= _ENUMERATED_BLOCKS:
         return blocks.lift(enumeration.lowest(blocks.model, count, Job(1)).states)
     return blocks.lift(
@@ -121,6 +122,7 @@ def _recombined(
 def _anneal(model: IsingModel, sweeps: int, rng: np.random.Generator, pulse: Pulse) -> Spins:
     """A local minimum from each of 32 chains, the lowest first."""
     model = _normalised(model)
+    pulse(0)
     chains = Chains(network_of(model), 1, rng, pulse)
     chains.advance(3, _QUENCH)
     fields = np.abs(_local_fields(model, chains.spins[0, :, 0].astype(np.int8)))

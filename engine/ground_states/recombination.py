@@ -58,12 +58,22 @@ def unfrustrated(model: IsingModel) -> Spins:
     """The state that satisfies every coupling and field, if there is one; else some state.
 
     Node i stands for x_i = +1 and node n + 1 + i for x_i = −1, and each term joins the nodes that it favours
-    together. Fields are couplings to spin n, which is +1.
+    together. Fields are couplings to spin n, which is +1. A spanning forest stands for all the edges.
     """
-    size, pulled = model.n + 1, np.flatnonzero(model.fields)
-    first, second = np.r_[model.edges.first, pulled], np.r_[model.edges.second, np.full_like(pulled, model.n)]
-    crossed = size * (np.append(model.weights, model.fields[pulled]) < 0)
+    size, pulled, forest = model.n + 1, np.flatnonzero(model.fields), _spanning_forest(model.edges)
+    first = np.append(model.edges.first[forest], pulled)
+    second = np.append(model.edges.second[forest], np.full_like(pulled, model.n))
+    crossed = size * (np.append(model.weights[forest], model.fields[pulled]) < 0)
     ends = np.append(first, first + size), np.append(second + crossed, second + size - crossed)
     cover = coo_array((np.ones(2 * len(first)), ends), shape=(2 * size, 2 * size))
     up, down = connected_components(cover, directed=False)[1].reshape(2, size)
     return np.where((up < down)[:-1] == (up[-1] < down[-1]), 1, -1).astype(np.int8)
+
+
+def _spanning_forest(edges: Edges) -> Integers:
+    """For each spin but the roots, one edge that leads towards its root."""
+    distance, chosen = edges.graph.traversal.distance, np.full(edges.n, -1)
+    rise = distance.take(edges.second) - distance.take(edges.first)
+    between = np.flatnonzero(rise)
+    chosen[np.where(rise[between] > 0, edges.second[between], edges.first[between])] = between
+    return chosen[chosen >= 0]

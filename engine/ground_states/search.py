@@ -115,7 +115,8 @@ def _parts(reduction: Reduction, settings: Search, job: Job) -> tuple[list[Part]
         limit = f"memory_gb={settings.memory_gb:g}" if cramped else f"max_work={settings.max_work:g}"
         raise SizeError(f"The {settings.algorithm} of this model is past {limit}. Use algorithm=auto.")
     inside = rest[free.edges.first]
-    hard = IsingModel.on_edges(free.edges.induced(rest), free.weights[inside], free.fields[rest])
+    edges = free.edges.induced(rest) if parts else free.edges
+    hard = IsingModel.on_edges(edges, free.weights[inside], free.fields[rest])
     enough = _target_penalty(reduction, settings) - sum(part.lowest.penalties[0] for part in parts)
     lowest, evidence = _annealed(hard, settings, max(enough, 0), job)
     if cramped and not evidence.proven:
