@@ -49,6 +49,5 @@ def solve(problem: Problem, settings: Fitting, job: Job) -> Solution:
         shift = result.means - problem.means  # type: ignore[union-attr, operator]
         return np.concatenate([shift, result.edge_values + shift[i] * shift[j]]) - problem.targets  # type: ignore[union-attr]
 
-    return minimise(
-        problem, gradient, whitening(problem, False), settings.tolerance or TOLERANCE, FINEST, settings, job
-    )
+    precondition = whitening(problem, job, conditional=False)
+    return minimise(problem, gradient, precondition, settings.tolerance or TOLERANCE, FINEST, settings, job)

@@ -231,12 +231,10 @@ class Fit(Displayed):
         (couplings, fields), labels, basis = self.terms, self.data.labels, self.data.basis
 
         def strongest_first() -> Table:
-            first, second = self.model.edges.first, self.model.edges.second
-            order = np.argsort(-np.abs(self.model.weights), kind="stable")
-            pairs = zip(first[order].tolist(), second[order].tolist(), strict=True)
-            return Table(
-                ["i", "j", f"w on {basis}"], [[labels[i], labels[j], couplings[i, j]] for i, j in pairs]
-            )
+            order, names = np.argsort(-np.abs(self.model.weights), kind="stable"), np.array(labels, object)
+            i, j = self.model.edges.first[order], self.model.edges.second[order]
+            rows = zip(names[i], names[j], couplings[i, j].tolist(), strict=True)
+            return Table(["i", "j", f"w on {basis}"], list(rows))
 
         coded = [[theta, *coding] for theta, coding in zip(fields, self.data.codings, strict=True)]
         return {

@@ -1,5 +1,6 @@
 """What the closed forms share: each turns the inverse of the data's covariance into couplings."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -31,18 +32,22 @@ def invert(problem: Problem, formula: Formula, job: Job) -> Solution:
     n, deviations, correlations = problem.n, np.sqrt(problem.variances), problem.correlations
     near = problem.edges.dense(np.ones(problem.edges.size)) + np.eye(n) > 0
     inverse, dependent = np.zeros((n, n)), np.zeros(n, bool)
-    neighbourhoods, places = np.unique(near, axis=0, return_inverse=True)
-    for place, group in enumerate(neighbourhoods):
-        job.report("inverting", place / len(neighbourhoods))
+    sharing = defaultdict[bytes, list[int]](list)
+    for spin, group in enumerate(near):
+        sharing[group.tobytes()].append(spin)
+    for done, owners in enumerate(sharing.values()):
+        job.report("inverting", done / len(sharing))
+        group = np.flatnonzero(near[owners[0]])
         values, vectors = np.linalg.eigh(correlations[np.ix_(group, group)])
+        job.check()
         dependent[group] |= (np.abs(vectors[:, values < SINGULAR]) > 1e-4).any(axis=1)
         values = np.maximum(values, SINGULAR)
-        owners = places.ravel() == place
-        rows = vectors[owners[group]] * (2 / (values + np.sqrt(values**2 + 4 * problem.l2)))
+        rows = vectors[np.searchsorted(group, owners)] * (2 / (values + np.sqrt(values**2 + 4 * problem.l2)))
         inverse[np.ix_(owners, group)] = rows @ vectors.T
     if dependent.any() and not problem.l2:
         spins = tuple(np.flatnonzero(dependent).tolist())
         return Solution(problem.independent(), failure="The covariance has no inverse.", growing=spins)
+    job.check()
     on_edges = ((inverse + inverse.T) / (2 * np.outer(deviations, deviations)))[problem.pairs]
     weights, fields, unsolved = formula(problem, on_edges)
     failure = f"{unsolved:,} of {len(weights):,} edges are too strong: their equations have no solution."

@@ -27,8 +27,11 @@ _BLOCKS_IN_TASK = 8
 
 
 def cost(problem: Problem, settings: Fitting) -> Cost:
-    """Thirty gradients. For each cell, one takes a tanh, and two products with a row of the couplings."""
-    return Cost(30 * len(problem.data.bits) * problem.n * (2e-9 + 4e-11 * problem.n))
+    """Thirty steps. For each cell, a gradient takes a tanh, and two products with a row of the couplings.
+
+    The preconditioner takes as long as 4n more rows.
+    """
+    return Cost(30 * (len(problem.data.bits) + 4 * problem.n) * problem.n * (2e-9 + 4e-11 * problem.n))
 
 
 def solve(problem: Problem, settings: Fitting, job: Job) -> Solution:
@@ -40,7 +43,8 @@ def solve(problem: Problem, settings: Fitting, job: Job) -> Solution:
         return np.concatenate([slopes[n], (slopes[:n] + slopes[:n].T)[problem.pairs]]) / 2
 
     finest = SINGLES_REACH if regressions.kind is np.float32 else FINEST
-    return minimise(problem, gradient, whitening(problem, True), tolerance, finest, settings, job)
+    precondition = whitening(problem, job, conditional=True)
+    return minimise(problem, gradient, precondition, tolerance, finest, settings, job)
 
 
 class Regressions:

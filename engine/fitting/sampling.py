@@ -162,7 +162,7 @@ def _improved(
 
     offset = slope + ridge * x - gradient(x)
     l1 = problem.l1 * problem.penalised if problem.l1 else None
-    steps = descend(lambda z: offset + gradient(z), x, whitening(problem, conditional=False), l1)
+    steps = descend(lambda z: offset + gradient(z), x, whitening(problem, job, conditional=False), l1)
     best, first = x, _size(problem, next(steps)[1])
     for z, remaining in islice(steps, _INNER_STEPS):
         if efficiency < 0.5:  # The variance of the log weights, −ln(efficiency), goes as the move's square.
