@@ -18,7 +18,7 @@ CAP = "max_work=2e7 exact.max_work=2e7"
 PLUGIN = Path(__file__).with_name("plugin.py")
 ON_MODELS = {
     "solve": ("hubs", f"solve {{}} {CAP} --json"),
-    "solve-tensor": ("lattice", "solve {} --methods auto,kikuchi,lcbp"),
+    "solve-tensor": ("lattice", "solve {} --methods auto,kikuchi"),
     "solve-observables": (
         "regular",
         f"solve {{}} {CAP} --methods bp,tempering --observables {','.join(OBSERVABLES)}",

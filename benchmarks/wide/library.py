@@ -171,7 +171,7 @@ def _fitting() -> Iterator[tuple[str, Growth]]:
         "sampling": partial(_fit, "sampling", {"tolerance": 0.01}),
         "sparse": partial(_fit, "pseudolikelihood", {"sparse": True}),
         "checks": partial(_of_fit, engine.Fit.checks),
-        "bootstrap": partial(_of_fit, partial(engine.Fit.bootstrap, resamples=20)),
+        "bootstrap": partial(_of_fit, partial(engine.Fit.bootstrap, resamples=40)),
     }
 
     def by_rows(name: str, rows: int, _: Path) -> Call:
