@@ -94,13 +94,11 @@ class Fluctuations:
         return lambda _: {"sum_variance": float(carry()[0])}
 
     def _of_sum(self) -> Measure:
-        wanted, distribution = (
-            self.wanted,
-            (
-                partial(sum_weights, self.model)
-                if isinstance(self.route, ClosedForm)
-                else self._of_spins("The exact distribution of M", distribution=True)
-            ),
+        wanted = self.wanted
+        distribution = (
+            partial(sum_weights, self.model)
+            if isinstance(self.route, ClosedForm)
+            else self._of_spins("The exact distribution of M", distribution=True)
         )
 
         def measure(_: Result) -> dict[str, float]:

@@ -57,7 +57,7 @@ class DrawingRoute(Route, Protocol):
     def draw(self, model: IsingModel, count: int, rng: np.random.Generator, job: Job) -> Spins: ...
 
 
-def lanes(job: Job, room: float, each: float) -> int:
+def threads_within(job: Job, room: float, each: float) -> int:
     """How many runs of `each` bytes can go side by side."""
     return int(max(1, min(job.workers, room / each)))
 

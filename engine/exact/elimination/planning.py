@@ -20,7 +20,7 @@ from engine.exact.elimination.storage import storage
 from engine.exact.mixture import cutset_state, draw_mixture, mix
 from engine.exact.response import Response
 from engine.exact.settings import Exact
-from engine.exact.work import CALL, DRAW_WORK, HOPELESS, Advance, lanes, meter
+from engine.exact.work import CALL, DRAW_WORK, HOPELESS, Advance, meter, threads_within
 from engine.model import IsingModel
 from engine.model.clamping import reduce
 from engine.model.edges import Edges
@@ -117,7 +117,7 @@ class Elimination:
         self, model: IsingModel, run: Summation, bytes_each: float, job: Job, advance: Advance
     ) -> Iterator[tuple[float, Floats]]:
         """`run` for each state of the cutset, with the cutset's own terms added to its log Z."""
-        side_by_side = min(lanes(job, self.room, bytes_each), 1 << len(self.cutset))
+        side_by_side = min(threads_within(job, self.room, bytes_each), 1 << len(self.cutset))
         alone = side_by_side == 1  # A run is then on the caller's thread, and reports as it goes.
 
         def one(state: int, part: Job) -> tuple[float, Floats, float]:

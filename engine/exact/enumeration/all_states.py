@@ -10,7 +10,7 @@ from engine.exact.enumeration.exponents import draw_by_groups, sum_by_exponents
 from engine.exact.enumeration.products import TRUSTED, layout, sum_by_products
 from engine.exact.mixture import cutset_state, draw_mixture, mix
 from engine.exact.settings import Exact
-from engine.exact.work import CALL, lanes
+from engine.exact.work import CALL, threads_within
 from engine.model import IsingModel
 from engine.progress import Job
 from engine.result import Result
@@ -51,7 +51,7 @@ class Enumeration:
     def solve(self, model: IsingModel, settings: Exact, job: Job) -> Result:
         w, theta, pairs = model.edges.dense(model.weights), model.fields.copy(), settings.wants_edges
         if (cut := self.n - self.slice_spins) > 0:
-            threads = job.part(lanes(job, self.room, self.bytes), job.on_progress)
+            threads = job.part(threads_within(job, self.room, self.bytes), job.on_progress)
             log_z, moments = mix(_slices(w, theta, cut, pairs, threads))
         else:
             log_z, moments = _sum(w, theta, pairs, job)
@@ -81,13 +81,11 @@ class Enumeration:
         def draw_slice(state: int, count: int) -> Spins:
             x, spins = np.array(cutset_state(state, cut), float), np.empty((count, self.n), np.int8)
             fields = theta[free] + w[np.ix_(free, cutset)] @ x
-            spins[:, cutset], spins[:, free] = (
-                x,
-                draw_by_groups(w[np.ix_(free, free)], fields, count, rng, job),
-            )
+            spins[:, cutset] = x
+            spins[:, free] = draw_by_groups(w[np.ix_(free, free)], fields, count, rng, job)
             return spins
 
-        threads = job.part(lanes(job, self.room, self.bytes), job.on_progress)
+        threads = job.part(threads_within(job, self.room, self.bytes), job.on_progress)
         log_zs = (log_z for log_z, _ in _slices(w, theta, cut, False, threads))
         return draw_mixture(log_zs, draw_slice, count, self.n, rng)
 

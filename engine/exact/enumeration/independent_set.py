@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from engine.exact.mixture import batches, draw_mixture, mix, pick
 from engine.exact.response import Response
 from engine.exact.settings import Exact
-from engine.exact.work import CALL, DRAW_WORK, Advance, lanes, meter
+from engine.exact.work import CALL, DRAW_WORK, Advance, meter, threads_within
 from engine.model import IsingModel
 from engine.model.edges import Edges
 from engine.progress import Job, Outcome
@@ -148,7 +148,7 @@ class IndependentSet:
         return Response(np.zeros(len(self.core), np.int64), None)
 
     def _map(self, work: Callable[[int], Outcome], job: Job, advance: Advance) -> Iterator[Outcome]:
-        threads = job.part(lanes(job, self.room, self.bytes))
+        threads = job.part(threads_within(job, self.room, self.bytes))
         for answer in threads.map(lambda number, _: work(number), range(self.slices)):
             advance(self.slice_work)
             yield answer
