@@ -4,8 +4,8 @@ Kernels release the GIL, so that threads run them side by side and the explorer 
 first use and are cached on disk. Call each with one set of argument types: another set compiles it again.
 
 numba would optimise each function that a kernel calls, wrap it for Python and turn it into machine code, and
-then do that again in each caller, at every depth. Here a callee is only translated, and the rest is done
-once, in the kernel that Python called.
+then do that again in each caller, at every depth. Here a callee, ours or numba's own, is only translated, and
+the rest is done once, in the kernel that Python called.
 """
 
 import threading
@@ -47,13 +47,12 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
     """A function as Python calls it."""
 
     def __init__(self, function: Callable[..., object], **options: object) -> None:
-        super().__init__(function, targetoptions=_OPTIONS | options)
+        super().__init__(function, targetoptions=_OPTIONS | options, pipeline_class=_Compiler)
         self._cache = KernelCache(function)  # what `cache=True` sets; numba has no public hook for it
 
     @cached_property
     def _callee(self) -> "_Callee":
-        options = self.targetoptions | {"no_cpython_wrapper": True}
-        return _Callee(self.py_func, targetoptions=options, pipeline_class=_CalleeCompiler)
+        return _Callee(self.py_func, targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
 
     @property
     def _numba_type_(self) -> Any:
@@ -68,10 +67,17 @@ class _Callee(registry.CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
-class _CalleeCompiler(compiler.Compiler):  # type: ignore[misc]
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., object]) -> Any:
-        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        """numba compiles under one lock, so any library that is made meanwhile is a callee's."""
+        generator = self.state.targetctx.codegen()
+        self.state.library = generator.create_library(function.__qualname__)
+        self.state.library.enable_object_caching()
+        generator._library_class = _CalleeLibrary
+        try:
+            return super().compile_extra(function)
+        finally:
+            del generator._library_class
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]

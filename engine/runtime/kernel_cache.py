@@ -21,6 +21,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from engine.errors import FileError
 from engine.progress import compiling
@@ -57,7 +58,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return f"{_digest(self._identity, str(signature), codegen.magic_tuple(), _TOOLCHAIN)}.nbc"
 
     def load_overload(self, signature: object, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loading needs of `context.refresh()`, in a third of the time
         name = self._name(signature, context.codegen())
         if (compiled := self._load(name, context)) is not None:
             return compiled

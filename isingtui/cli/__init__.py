@@ -1,5 +1,6 @@
 """The command line. `commands` declares it; each command's work is in a module of its own."""
 
+import atexit
 import errno
 import gc
 import os
@@ -23,6 +24,7 @@ def main() -> None:
 
     charset.install()
     gc.set_threshold(GC_ALLOCATIONS)
+    atexit.register(gc.freeze)  # or the interpreter's last collections would walk numba's objects for 0.2 s
     for name in ("SIGTERM", "SIGHUP"):
         # Stop as on Ctrl+C, so that a sweep saves its rows. What nohup has set to be ignored stays so.
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
