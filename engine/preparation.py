@@ -114,13 +114,13 @@ def _new_helper() -> "WorkerProcess | None":
 
 
 def _share_out(helper: "WorkerProcess", methods: deque[str]) -> None:
-    """Afterwards the helper rests, since a sweep can use a process that has its kernels loaded."""
+    """The helper is offered to sweeps at once, so that they do not start another process beside it."""
     from engine.experiments.execute.worker_process import rest
 
+    rest(helper)
     with suppress(IndexError):
         while helper.call(partial(_solve, methods.pop())):
             pass
-    rest(helper)
 
 
 def _finish(earlier: list[Thread]) -> None:

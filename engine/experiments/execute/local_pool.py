@@ -15,10 +15,13 @@ from contextlib import contextmanager, nullcontext
 from threading import Event, Lock, Semaphore
 from typing import Any
 
+from engine.comparison.plan import ALWAYS_CHEAP_SPINS
+from engine.errors import EngineError
 from engine.experiments.execute.dispatch import STOP_SECONDS, Pool, memory_budget
 from engine.experiments.execute.work import Batch, Outcome, Work
 from engine.experiments.execute.worker_process import PROCESS_BYTES, WorkerProcess, rest, wake
 from engine.experiments.records import Record
+from engine.methods import METHODS
 from engine.progress import Job
 
 BATCH_SECONDS = 0.05
@@ -27,6 +30,8 @@ SMALL_SECONDS = 0.002
 START_SECONDS = 1.0
 """What starting a process takes, and so the least work that makes one worthwhile."""
 SAMPLE_INSTANCES = 32
+USUAL_SECONDS = 0.001
+"""An instance of a few spins and no sampling. It decides only how many processes start before a sample."""
 
 
 @contextmanager
@@ -53,6 +58,8 @@ class LocalPool:
         self._small_turns = Semaphore(2)  # more threads than this on small instances only slow each other
         self._sampled, self._sampled_seconds = 0, 0.0
         self._instance_seconds = math.inf
+        if self._vacancies and count * USUAL_SECONDS > START_SECONDS and _begins_small(work):
+            self._recruit([])  # so that they load their kernels while this process does
 
     def submit(self, batch: Batch) -> Future[Outcome]:
         return self._watch(self._threads.submit(self._run, batch))
@@ -88,18 +95,20 @@ class LocalPool:
             first_sample = self._instance_seconds == math.inf  # that one includes loading the kernels
             each = self._instance_seconds = self._sampled_seconds / self._sampled
             self._sampled, self._sampled_seconds = 0, 0.0
-            shares = int(self._left * each / START_SECONDS)  # one of them stays with this process
-            if first_sample or (each >= SMALL_SECONDS * self._job.workers and not self._plugged):
-                return
-            known = records[: len(self._work.plan.methods) * self._work.plan.scans.shape[1]]
-            while self._vacancies:
-                worthwhile = shares > len(self._processes) + 1
-                rested = None if self._plugged else wake()  # it may hold old copies of the user's modules
-                if not (process := rested or (self._start() if worthwhile else None)):
-                    break
-                self._vacancies -= 1
-                self._processes.append(process)
-                self._watch(self._threads.submit(self._try_out, process, known))
+            if not first_sample and (each < SMALL_SECONDS * self._job.workers or self._plugged):
+                self._recruit(records[: len(self._work.plan.methods) * self._work.plan.scans.shape[1]], each)
+
+    def _recruit(self, known: list[Record], each: float = USUAL_SECONDS) -> None:
+        """Wake the resting processes, and start as many as there is work for, at `each` seconds a task."""
+        shares = int(self._left * each / START_SECONDS)  # one of them stays with this process
+        while self._vacancies:
+            worthwhile = shares > len(self._processes) + 1
+            rested = None if self._plugged else wake()  # it may hold old copies of the user's modules
+            if not (process := rested or (self._start() if worthwhile else None)):
+                break
+            self._vacancies -= 1
+            self._processes.append(process)
+            self._watch(self._threads.submit(self._try_out, process, known))
 
     def _start(self) -> WorkerProcess | None:
         try:
@@ -109,13 +118,15 @@ class LocalPool:
             return None
 
     def _try_out(self, process: WorkerProcess, known: list[Record]) -> None:
-        """Use a process if it reproduces an instance's known records. That loads its kernels too.
+        """Use a process if it reproduces the known records, or else the first task's. That loads its kernels.
 
         It need not reproduce what this process cannot, such as the numbers of an unseeded plug-in.
         """
         process.assign(self._work)
-        batch = Batch((self._work.task(known[0].point, known[0].instance),), 0.0)
-        if (outcome := process.run(batch)) and (
+        batch = Batch((self._work.task(known[0].point, known[0].instance) if known else 0,), 0.0)
+        outcome = process.run(batch)
+        known = known or self._work.run(batch, self._job).records
+        if outcome and (
             not (differing := self._differing(known, outcome))
             or differing <= self._differing(known, self._work.run(batch, self._job))
         ):
@@ -148,3 +159,13 @@ class LocalPool:
         wait(self._running.copy(), STOP_SECONDS)  # no longer: a thread that is compiling cannot stop
         for process in self._processes:
             process.close()
+
+
+def _begins_small(work: Work) -> bool:
+    """Whether the first instance is sure to be small. A forecast would wait for numba."""
+    if work.plan.plugins() or any(METHODS[name].stochastic for name in work.plan.methods):
+        return False
+    try:
+        return work.build(work.request(*work.locate(0))).n <= ALWAYS_CHEAP_SPINS
+    except EngineError:
+        return False

@@ -51,6 +51,7 @@ class WorkerProcess:
             cast(IO[bytes], self._child.stdout),
         )
         self._unsent: list[Work] = []
+        self._turn = threading.Lock()
 
     @property
     def alive(self) -> bool:
@@ -70,11 +71,12 @@ class WorkerProcess:
 
     def _ask(self, order: object) -> object:
         try:
-            while self._unsent:
-                pickle.dump(self._unsent.pop(), self._requests)
-            pickle.dump(order, self._requests)
-            self._requests.flush()
-            return pickle.load(self._answers)
+            with self._turn:
+                while self._unsent:
+                    pickle.dump(self._unsent.pop(), self._requests)
+                pickle.dump(order, self._requests)
+                self._requests.flush()
+                return pickle.load(self._answers)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError, PluginError):
             return None
 
