@@ -6,7 +6,8 @@ import numpy as np
 
 from engine.errors import SizeError
 from engine.families import FAMILIES
-from engine.methods import METHODS, Method
+from engine.method import Method
+from engine.methods import METHODS
 from engine.plugins.registry import PLUGINS
 from engine.progress import Cost
 from engine.result import Result

@@ -7,7 +7,8 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from engine.families import FAMILIES, Family
-from engine.methods import METHODS, Implementation, Method
+from engine.method import Implementation, Method
+from engine.methods import METHODS
 from engine.plugins.declaration import Declaration, Role
 from engine.plugins.plugin import Plugin
 

@@ -9,7 +9,8 @@ from engine.comparison.measures import ERRORS, leading_error
 from engine.experiments.cases import MODEL
 from engine.experiments.plan import SweepPlan
 from engine.experiments.records import CONVERGED, FLOORS, QUANTITIES
-from engine.methods import METHODS, Method
+from engine.method import Method
+from engine.methods import METHODS
 from engine.observables import OBSERVABLES
 from engine.request import usable_settings
 from engine.runtime.arrays import Floats

@@ -9,7 +9,8 @@ import pytest
 
 import engine
 from engine import IsingModel
-from engine.methods import METHODS, OUTPUTS
+from engine.method import OUTPUTS
+from engine.methods import METHODS
 from engine.progress import Job
 from tests.stand_ins import add_method, log_z_alone
 from tests.truth import brute_force, model_of, random_model

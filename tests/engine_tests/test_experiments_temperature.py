@@ -15,7 +15,7 @@ from engine.experiments.execute.dispatch import WorkerLostError
 from engine.experiments.execute.work import Batch, Work
 from engine.experiments.plan import SweepPlan
 from engine.experiments.runs import read_run
-from engine.methods import Method
+from engine.method import Method
 from engine.observables import OBSERVABLES
 from engine.progress import Job
 from engine.sampling.tempering import tempered

@@ -9,7 +9,8 @@ from pathlib import Path
 from engine.families import FAMILIES
 from engine.families.bonds import matters
 from engine.formats import FORMATS
-from engine.methods import METHODS, Method
+from engine.method import Method
+from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.model.basis import Basis
 from engine.model.clamp_text import parse_clamps
