@@ -117,12 +117,18 @@ def first_ever_solve() -> Line:
     return Line(duration(first), "", detail, f"{ratio:.1f}×", target, verdict(ratio <= COLD_SOLVE))
 
 
-def first_ever_sweep() -> Line:
-    """It needs two idle cores."""
+def cold_sweep(compiled: bool) -> Line:
+    """The whole command, with no worker at rest: on a first-ever start, or the least of several later ones."""
     if allowed_cores() < 2:
         raise FailedError("only one core is allowed")
-    with tempfile.TemporaryDirectory() as empty:
-        one, two = (_seconds(f"{empty}/{count}", "sweep", "figure1", "--workers", count) for count in "12")
+
+    def seconds(workers: str) -> float:
+        with tempfile.TemporaryDirectory() as empty:
+            run = partial(_seconds, empty, "sweep", "figure1", "--workers", workers)
+            first = run()
+            return min(run() for _ in range(REPEATS)) if compiled else first
+
+    one, two = map(seconds, "12")
     detail, target = f"one worker {duration(one)}", f"{COLD_SPEED_UP:g}×"
     return Line(duration(two), "", detail, f"{one / two:.2f}×", target, verdict(one / two >= COLD_SPEED_UP))
 
@@ -213,7 +219,8 @@ FEEL: dict[str, Callable[[], Line]] = {
     "feel-first-results": partial(_least, lambda terminal: terminal.wait_for(log_zs), 2.5),
     "feel-first-ever-start": first_ever_start,
     "feel-first-ever-solve": first_ever_solve,
-    "feel-first-ever-sweep": first_ever_sweep,
+    "feel-first-ever-sweep": partial(cold_sweep, compiled=False),
+    "feel-cold-sweep": partial(cold_sweep, compiled=True),
     "feel-key-to-results": key_to_results,
     "feel-key-echo": key_echo,
     **{f"feel-cancel-{name}": partial(cancel, job) for name, job in LONG_JOBS.items()},

@@ -17,7 +17,7 @@ from engine.experiments.execute.work import Batch, Work
 from engine.experiments.plan import SweepPlan
 from engine.experiments.records import FACTS, Record
 from engine.methods import METHODS
-from engine.progress import Cost
+from engine.progress import Cost, Job
 from tests.engine_tests.sweeps import interrupted, untimed, without_seconds
 from tests.truth import brute_force
 
@@ -143,6 +143,25 @@ def test_worker_processes_give_the_same_rows_even_if_one_dies(monkeypatch, tmp_p
     expected = engine.sweep("gaussian", n=6, instance=first, instances=stop - first, workers=1)
     rows = engine.sweep("gaussian", instances=stop, workers=1, **settings).instance_rows()
     assert without_seconds(row for row in rows if row["instance"] >= first) == untimed(expected)[1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "methods", "count", "started"),
+    [
+        ({"n": 20}, ["bp"], 2000, 1),
+        ({"n": 20}, ["bp"], 500, 0),
+        ({"n": 30}, ["bp"], 2000, 0),
+        ({"n": 20}, ["annealed"], 2000, 0),
+        ({"n": [5, 20], "clamp": "9:+1"}, ["bp"], 2000, 0),
+    ],
+)
+def test_only_a_long_sweep_of_small_instances_starts_a_process_at_once(
+    settings, methods, count, started, monkeypatch
+):
+    starts = []
+    monkeypatch.setattr(local_pool.LocalPool, "_start", lambda pool: starts.append(pool))
+    local_pool.LocalPool(Work(SweepPlan.parse("gaussian", settings, methods)), count, Job(2)).close()
+    assert len(starts) == started
 
 
 def test_a_process_starts_whatever_is_in_the_path_or_the_working_folder(tmp_path, monkeypatch):
