@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import engine
+from benchmarks.wide.inputs import model_on
 from engine import IsingModel, progress
 from engine.methods import METHODS
 from engine.progress import Job
@@ -177,6 +178,13 @@ def test_regions_that_run_away_stay_finite_and_are_marked():
     assert not result.converged
     assert np.isfinite([result.log_z, *result.means]).all()
     assert "loop_length=2" in result.notes[0]
+
+
+def test_the_loops_around_hubs_settle_and_beat_bp():
+    model = model_on("hubs", 100)
+    truth, result, bethe = (engine.solve(model, method) for method in ("exact", "kikuchi", "bp"))
+    assert result.converged
+    assert np.abs(result.means - truth.means).max() < np.abs(bethe.means - truth.means).max()
 
 
 def test_one_huge_field_does_not_pass_other_changes_off_as_rounding():
