@@ -128,10 +128,10 @@ def compare_fits(
 
     All the fits come first, then their scores and checks, and then the bootstrap. A step that is forecast to
     take over `patience` seconds is left waiting. Between snapshots, the job's listener gets that method's
-    reports, which `FitComparison.heard` takes.
+    reports, which `FitComparison.heard` takes. A method that `auto` has taken is not run again.
     """
     from engine.fitting.estimation import fit_seconds
-    from engine.fitting.fits import fitted
+    from engine.fitting.fits import as_named, fitted
 
     data, settings, asked = state.data, state.request.fitting, state.request.assessing
     allowed = allowed_edges(asked.graph or None, data)
@@ -144,10 +144,13 @@ def compare_fits(
 
     for name, outcome in state.outcomes.items():
         row, done = FIT_METHODS[name], outcome.fit or outcome.refusal
-        if not done and begins(name, "fitting", fit_seconds(data, allowed, row, settings)):
+        chosen = next(
+            (one.fit for one in state.outcomes.values() if one.fit and one.fit.method == name), None
+        )
+        if not done and begins(name, "fitting", 0 if chosen else fit_seconds(data, allowed, row, settings)):
             yield name, state
             try:
-                found = fitted(data, allowed, row, settings, job)
+                found = as_named(chosen) if chosen else fitted(data, allowed, row, settings, job)
                 state = state.updated(name, stage="fitted", fit=found, residuals=found.residuals)
             except (SizeError, SettingError) as refusal:
                 state = state.updated(name, stage="", refusal=str(refusal))

@@ -19,6 +19,8 @@ from engine.progress import Job
 from engine.runtime.arrays import Integers
 from engine.runtime.blas import single_threaded
 
+LAST_RESORT = "This is {}: maximum likelihood is past its budget."
+
 
 class Estimation(NamedTuple):
     method: str
@@ -55,7 +57,7 @@ def estimate(
             problem = replace(problem, start=problem.parameters(weights, start.fields[varying]))
         method = chosen_method(problem, row, settings)
         if row.candidates and method.name == row.candidates[-1]:
-            notes.append(f"This is {method.label}: maximum likelihood is past its budget.")
+            notes.append(LAST_RESORT.format(method.label))
         problem, solution, remark, spins = _finite_solution(problem, method, settings, job)
     if spins:
         notes.append(remark.format(_named(data, places[spins])))

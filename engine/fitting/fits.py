@@ -1,6 +1,6 @@
 """`fit`, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,7 +10,7 @@ from engine.errors import SettingError
 from engine.fitting import FIT_METHODS, FitMethod, fit_method_named
 from engine.fitting.bootstrap import Intervals, bootstrap
 from engine.fitting.checks import Check, check
-from engine.fitting.estimation import estimate
+from engine.fitting.estimation import LAST_RESORT, estimate
 from engine.fitting.graphs import allowed_edges
 from engine.fitting.likelihood import Measurement, Scores, log_likelihood, scores_of
 from engine.fitting.settings import Assessing, Fitting, shared_out
@@ -314,6 +314,14 @@ def fitted(data: Dataset, allowed: Edges, row: FitMethod, settings: Fitting, job
         allowed=allowed,
         workers=job.workers,
     )
+
+
+def as_named(chosen: Fit) -> Fit:
+    """A choice's fit as that of the method which it took. The two share their scores and checks."""
+    note = LAST_RESORT.format(FIT_METHODS[chosen.method].label)
+    named = replace(chosen, own_notes=tuple(one for one in chosen.own_notes if one != note))
+    vars(named)["_found"] = chosen._found
+    return named
 
 
 def _split(data: Dataset, settings: Fitting) -> tuple[Dataset, Dataset | None]:

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 import engine
 from engine import CancelledError, ModelError, SettingError, SizeError
 from engine.fitting import FIT_METHODS, sampling
+from engine.fitting.comparison import FitComparison, FitRequest, compare_fits
 from engine.fitting.graphs import allowed_edges
 from engine.fitting.problem import Problem
 from engine.fitting.settings import Fitting
@@ -234,6 +235,16 @@ def test_an_optimum_at_infinity_is_found_where_no_pair_shows_it(method):
     assert fit.converged
     assert fit.l2 == 1 / 120
     assert "joint states never occur, among '0', '1', '2'" in fit.notes[0]
+
+
+def test_the_method_that_auto_took_is_not_fitted_or_scored_again():
+    data = engine.load_data(np.random.default_rng(0).integers(0, 2, (400, 6)))
+    request = FitRequest.parse("", {"max_work": 1}, ["auto", "pseudolikelihood"])
+    *_, (_, last) = compare_fits(FitComparison.begun(request, data), Job(1))
+    chosen, named = last.outcomes.values()
+    assert named.fit.model is chosen.fit.model
+    assert named.scores is chosen.scores
+    assert (len(chosen.notes), named.notes) == (1, ())
 
 
 def test_auto_goes_by_forecast_and_budgets_refuse():
