@@ -169,15 +169,14 @@ class Explorer(Screen[None]):
         view = self.view
         if self.files.errand:
             return f"{self.files.errand} · Esc stops", "notice"
+        news = " · ".join(filter(None, (self._activity, self._invitation)))
         complaint = panel.complaint if isinstance(panel, Form) else ""
         if trouble := complaint or self._flash or view.error:
             if trouble is self._flash and isinstance(trouble, str):
-                return "\n".join(filter(None, (trouble, self._invitation))), "notice"
+                return "\n".join(filter(None, (trouble, news))), "notice"
             expected = isinstance(trouble, str | EngineError)
             return (str(trouble) if expected else f"Unexpected {type(trouble).__name__}: {trouble}"), "error"
-        if self._typing or self._browsing:
-            return (panel.hint if panel else ""), ""
-        if news := " · ".join(filter(None, (self._activity, self._invitation))):
+        if news and not (self._typing or self._browsing):
             return news, "notice"
         return (panel.hint if panel else ""), ""
 

@@ -9,6 +9,7 @@ import pytest
 from textual.errors import NoWidget
 
 from engine import EngineError, IsingModel
+from engine.experiments.axes import SweepAxis
 from isingtui.explorer import saved
 from isingtui.explorer.actions import in_view
 from isingtui.explorer.dialogs.picker import Picker
@@ -103,8 +104,12 @@ async def test_nothing_crashes_goes_stale_or_piles_up_and_all_can_be_undone(view
     rng, threads = random.Random(view), threading.active_count()
     keys = [action.key for action in in_view(view) if action.bound]
     rng.shuffle(keys)
-    first = State(instances=1).with_value("n", 6).with_own(FitChoice, "table", "votes.csv")
-    async with exploring(session := Session(first), (80, 24), view=view) as explorer:
+    small = State(
+        axes=(SweepAxis("beta", (0.2, 0.6, 1.0)),), instances=1, solvers={"epsilon": 0.3, "max_work": 1e6}
+    )
+    first = small.with_value("n", 6).with_own(FitChoice, "table", "votes.csv")
+    session = Session(first, fresh=small.with_value("n", 4))
+    async with exploring(session, (80, 24), view=view) as explorer:
         screen = explorer.explorer
         for key in keys:  # each of the view's own keys reaches it, in whatever state the others leave it
             await leave_dialogs(explorer)
@@ -118,7 +123,7 @@ async def test_nothing_crashes_goes_stale_or_piles_up_and_all_can_be_undone(view
         await explorer.pilot.press("escape", "f1")
         saved.save(session)
         saved.restore(again := Session(State()))
-        assert again.state.values() == session.state.values()
+        assert (again.state.values(), again.state.aside) == (session.state.values(), session.state.aside)
         last, changes = session.state, len(session.history.past)
         for key, expected in (("u", first), ("U", last)):
             await explorer.pilot.press(*key * changes)

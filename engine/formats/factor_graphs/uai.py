@@ -53,7 +53,7 @@ def _quote_answer(source: Source) -> None:
     path = source.plain_path.with_name(f"{source.plain_path.name}.PR")
     with suppress(OSError, ValueError):
         if source.reading.beta == 1 and not source.reading.evidence and path.is_file():
-            with path.open() as file:
+            with path.open(encoding="utf-8-sig") as file:
                 word, number = file.read(100).split()
             if word == "PR" and math.isfinite(log10_z := float(number)):
                 source.notes.append(

@@ -76,7 +76,7 @@ class Deck(Widget):
     @property
     def _usual_size(self) -> Size:
         """With the rows that a long hint takes for a moment, so that the panes keep their places."""
-        view = self.query_ancestor("View")
+        view = self.query_ancestor("View", Widget)
         return Size(self.size.width, self.size.height + self.screen.size.height - BAR_ROWS - view.size.height)
 
     def arrange_panes(self) -> None:
