@@ -108,7 +108,7 @@ async def test_nothing_crashes_goes_stale_or_piles_up_and_all_can_be_undone(view
         axes=(SweepAxis("beta", (0.2, 0.6, 1.0)),), instances=1, solvers={"epsilon": 0.3, "max_work": 1e6}
     )
     first = small.with_value("n", 6).with_own(FitChoice, "table", "votes.csv")
-    session = Session(first, fresh=small.with_value("n", 4))
+    session = Session(first, 2 if view == "Solve" else 1, fresh=small.with_value("n", 4))
     async with exploring(session, (80, 24), view=view) as explorer:
         screen = explorer.explorer
         for key in keys:  # each of the view's own keys reaches it, in whatever state the others leave it
