@@ -1,8 +1,8 @@
 """A table is data too: raw values for files, and how to show them to people."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,10 @@ def _tidy(number: str) -> str:
     return number.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
-def brief(value: float) -> str:
-    """Three significant digits, or two with an exponent."""
+def brief(value: float, digits: int = 3) -> str:
+    """So many significant digits, or two with an exponent."""
     if value == 0 or 1e-3 <= abs(value) < 1e5:
-        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
     return _tidy(f"{value:.1e}")
 
 
@@ -85,23 +85,23 @@ class Column:
     styles: Sequence[Any] | None = None
     """For each row, an `Ink` or None."""
     short: str = ""
-    """A heading for where room is scarce."""
+    """Its heading on a screen, where that is not the one in files."""
     least: int = 0
     """Its least width, which keeps a live table from jumping about."""
     elastic: bool = False
     """A last column that takes whatever room is left, and is cut short there."""
-    yielding: bool = False
-    """In a live table it is cut short, as far as `least`, before a column that matters is left out."""
-    terse: Mapping[str, str] = field(default_factory=dict)
-    """Shorter words for the cells that would be cut short."""
+    terse: Callable[[Any], str] | None = None
+    """What replaces `show`, before a column that matters is left out."""
+    terse_heading: str = ""
+
+    def tightened(self) -> "Column":
+        return replace(self, show=self.terse or self.show, short=self.terse_heading or self.short, least=0)
 
     def cell(self, row: int) -> str:
         value = self.values[row]
         return "–" if missing(value) else printable(self.show(value))
 
     def padded(self, text: str, width: int) -> str:
-        if self.yielding and cell_len(text) > width:
-            text = shortened(self.terse.get(text, text), width)
         padding = " " * (width - cell_len(text))
         return text + padding if self.left else padding + text
 
@@ -128,18 +128,17 @@ class TextTable:
     def headed(self) -> bool:
         return any(column.heading for column in self.columns)
 
-    def fitted(self, room: int, gap: int = GAP, live: bool = False) -> list[tuple[Column, int]]:
+    def fitted(self, room: int, gap: int = GAP) -> list[tuple[Column, int]]:
         """The columns that fit in `room` cells, each with its width."""
-        widths = {column: column.width for column in self.columns}
-        yielding = next((column for column in widths if live and column.yielding), None)
-        while (excess := sum(widths.values()) + gap * (len(widths) - 1) - room) > 0:
+        widths, tight = {column: column.width for column in self.columns}, False
+        while sum(widths.values()) + gap * (len(widths) - 1) > room:
             last = max(reversed(widths), key=lambda column: column.rank)
-            if yielding and last.rank <= MATTERS and widths[yielding] - excess >= yielding.least:
-                widths[yielding] -= excess
+            if last.rank <= MATTERS and not tight:
+                widths, tight = {column: column.width for column in map(Column.tightened, widths)}, True
+            elif last.rank:
+                del widths[last]
+            else:
                 break
-            if not last.rank:
-                break
-            del widths[last]
         return list(widths.items())
 
     def records(self) -> Iterator[dict[str, Any]]:

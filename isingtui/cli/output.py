@@ -1,23 +1,22 @@
 """Results on standard output; progress and notes on standard error."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from rich.box import SIMPLE_HEAD
-from rich.console import Console, ConsoleOptions
+from rich.console import Console
 from rich.panel import Panel
-from rich.segment import Segment
+from rich.segment import SegmentLines
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from engine.model import IsingModel
 from engine.request import Request
 from isingtui.cli.arguments import require_apart
-from isingtui.figures import terminal
-from isingtui.figures.data import Figure
+from isingtui.figures import legend, terminal
+from isingtui.figures.data import MOST_NAMES, Figure, Plot
 from isingtui.figures.inks import Look
 from isingtui.reports.export import IMAGES, NUMBERS, export, require_target
 from isingtui.reports.report import Report, stamped, to_json
@@ -25,6 +24,8 @@ from isingtui.tables import GAP, Column, TextTable, printable
 
 FILE_WIDTH = 110
 PLOT_SIZE = (48, 15)
+BORDER = 2
+RULED_GAP = 3
 RULED_ROWS = 500
 """Longer tables are printed as plain columns, since Rich lays out only a few thousand rows a second."""
 
@@ -87,7 +88,7 @@ def ruled(table: TextTable) -> RichTable:
 
 
 def _fitted(table: TextTable) -> list[tuple[Column, int]]:
-    return table.fitted(stdout.width - 2 - len(table.columns))
+    return table.fitted(stdout.width - BORDER, RULED_GAP)
 
 
 def _print_plain(fitted: list[tuple[Column, int]], rows: int) -> None:
@@ -96,40 +97,34 @@ def _print_plain(fitted: list[tuple[Column, int]], rows: int) -> None:
         print((" " * GAP).join(column.padded(column.cell(row), width) for column, width in fitted))
 
 
-@dataclass
-class _Drawing:
-    figure: Figure
-
-    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Segment]:
-        for line in terminal.draw(self.figure, options.max_width, PLOT_SIZE[1], LOOK):
-            yield from (*line, Segment.line())
-
-
 def print_figures(figures: Sequence[Figure]) -> None:
-    """Side by side, as many as fit."""
-    panels = [
-        Panel(
-            _Drawing(figure),
-            title=Text(figure.title),
-            title_align="left",
-            subtitle=Text(terminal.footer(figure)),
-            subtitle_align="right",
-            padding=0,
-            height=PLOT_SIZE[1] + 2,
-        )
-        for figure in figures
-        if not figure.empty
-    ]
-    if not panels:
+    """Side by side, as many as fit with their whole legends."""
+    if not (figures := [figure for figure in figures if not figure.empty]):
         return
-    across = min(max(stdout.width // PLOT_SIZE[0], 1), len(panels))
-    grid = RichTable.grid(expand=True)
-    for _ in range(across):
-        grid.add_column(ratio=1)
+    plots = [figure for figure in figures if isinstance(figure, Plot)]
+    least = max([PLOT_SIZE[0], *(legend.least_width(plot) + BORDER for plot in plots)])
+    height = max([PLOT_SIZE[1], *(len(plot.x.names[:MOST_NAMES]) + terminal.FRAME_ROWS for plot in plots)])
+    across = min(max(stdout.width // least, 1), len(figures))
+    panels = [_panel(figure, stdout.width // across, height) for figure in figures]
+    grid = RichTable.grid()
     for start in range(0, len(panels), across):
         grid.add_row(*panels[start : start + across])
     stdout.print()
     stdout.print(grid)
+
+
+def _panel(figure: Figure, width: int, height: int) -> Panel:
+    lines, footer = terminal.draw(figure, width - BORDER, height, LOOK)
+    return Panel(
+        SegmentLines(lines, new_lines=True),
+        title=Text(printable(figure.title)),
+        title_align="left",
+        subtitle=Text(printable(footer)),
+        subtitle_align="right",
+        padding=0,
+        width=width,
+        height=height + BORDER,
+    )
 
 
 def note_origin(request: Request, model: IsingModel) -> None:

@@ -79,7 +79,8 @@ def run(
     else:
         settings = " ".join(f"{name}={value}" for name, value in plan.assignments().items())
         name = plan.name if plan.cases else plan.source
-        output.headline(f"{name} {settings}".strip(), f"instances at each point: {plan.instances:,}")
+        each = f"{plan.instances:,} instances at each point"
+        output.headline(f"{name} {settings}".strip(), *[each] * (plan.instances > 1))
         for table in reports.tables(sweep, shown.statistic, shown.quantities):
             output.print_table(table)
         output.print_figures(shown.report(sweep).figures if plan.axes else [])
@@ -111,7 +112,7 @@ def _run_with_meter(plan: SweepPlan, workers: int | None, out: Path | None, sche
 
     def hear(progress: Progress) -> None:
         if latest and progress.stage == "sweeping":
-            progress = Progress(f"{latest.done:,} of {latest.total:,} instances", latest.done / latest.total)
+            progress = Progress(reports.extent(plan, latest.done), latest.done / latest.total)
         meter.update(progress)
 
     if not scheduler:
@@ -123,6 +124,6 @@ def _run_with_meter(plan: SweepPlan, workers: int | None, out: Path | None, sche
             )
     except (KeyboardInterrupt, EngineError):
         if latest and latest.path and latest.path.exists():
-            output.note(f"Stopped, with {latest.done:,} of {latest.total:,} instances saved. To resume:")
+            output.note(f"Stopped, with {reports.extent(plan, latest.done)} saved. To resume:")
             output.note(reports.reproduction(plan, out=latest.path, scheduler=scheduler))
         raise

@@ -105,7 +105,7 @@ def samples_needed(needs: Sequence["Need"], beta: float) -> Plot:
         )
         series += [
             Series(method, sizes, measured, ink_of(method), "points"),
-            Series(f"{method}, predicted", sizes, predicted, ink_of(method), "guide"),
+            Series("predicted", sizes, predicted, ink_of(method), "guide", variant=method),
         ]
     # Naive's curve leaves the top of the plot, rather than pressing annealing's flat against the bottom.
     ceiling = 1e6 * max((need.annealed_predicted for need in needs), default=0)

@@ -21,7 +21,7 @@ def holds(figure: Figure, spot: Spot) -> bool:
 
 
 def start(figure: Figure) -> Spot | None:
-    """The middle of a picture, or the middle point of the first series that is not faint."""
+    """The middle of a picture, or of the first series that is not faint; or the first of its names."""
     if isinstance(figure, Picture):
         cells = np.argwhere(~np.isnan(figure.values))
         if not cells.size:
@@ -32,13 +32,18 @@ def start(figure: Figure) -> Spot | None:
     if place is None:
         return None
     order = figure.series[place].order
-    return place, int(order[len(order) // 2])
+    return place, int(order[0 if figure.sideways else len(order) // 2])
 
 
 def moved(figure: Figure, spot: Spot, right: int, down: int) -> Spot:
-    """On a plot, `right` goes along the series, and `down` to the next series, at the nearest x."""
+    """On a plot, `right` goes along the series, and `down` to the next series, at the nearest x.
+
+    On a sideways plot they change places.
+    """
     if isinstance(figure, Picture):
         return _moved_on_picture(figure, spot, right, down)
+    if figure.sideways and abs(right) <= 1:
+        right, down = down, right
     (place, point), walkable = spot, _walkable(figure)
     series = figure.series[place]
     if not down:

@@ -16,6 +16,8 @@ UNCONVERGED = "not all converged"
 NOT_CONVERGED = " (not converged)"
 """Ends the label of a run that did not converge."""
 PICTURE_SIDE = 256
+MOST_NAMES = 30
+"""On paper, an axis with more is numbered."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Axis:
     """What the points are of many values, such as `mean`."""
     spread: str = ""
     """What the series' spreads are, as it reads after `statistic`: ` ± sd`."""
+
+    @classmethod
+    def of_names(cls, label: str, names: Sequence[str]) -> "Axis":
+        return cls(label, low=0.6, high=len(names) + 0.4, whole=True, names=tuple(names))
 
     def text(self, spread: bool = True) -> str:
         """The label, which speaks of the spreads only if they are drawn."""
@@ -61,6 +67,8 @@ class Series:
     """What the point with this index is of, such as `spin 7`."""
     items: Integers | range | None = None
     """The spin, or the row of a table, that each point stands for."""
+    miss: float = 0.0
+    """How far its points lie from the truth. Of several clouds, the nearest is on top."""
     faint: bool = False
 
     @property
@@ -112,6 +120,11 @@ class Plot:
         return not any(np.isfinite(series.y).any() for series in self.series)
 
     @property
+    def sideways(self) -> bool:
+        """In a terminal, names need a row each, so an x axis of them runs down the side."""
+        return bool(self.x.names)
+
+    @property
     def foreground(self) -> list[Series]:
         return [series for series in self.series if not series.backdrop]
 
@@ -157,9 +170,12 @@ class Plot:
             return np.concatenate([np.zeros(0), *parts])
 
         names = [series.name for series in self.series for _ in series.x]
+        x = joined(series.x for series in self.series)
         columns = [
             Column("series", names, str, left=True),
-            Column(self.x.label, joined(series.x for series in self.series), precise),
+            Column(self.x.label, [self.x.names[round(at) - 1] for at in x], str, left=True)
+            if self.x.names
+            else Column(self.x.label, x, precise),
             Column(self.y.text(spread=False), joined(series.y for series in self.series), precise),
         ]
         if any(series.spread for series in self.series):

@@ -12,7 +12,17 @@ from engine.fitting.comparison import FitComparison
 from engine.model.basis import STATES
 from engine.runtime.arrays import Floats, Integers
 from isingtui.figures import solve
-from isingtui.figures.data import NOT_CONVERGED, Axis, AxisLine, Figure, Picture, Plot, Series, floats
+from isingtui.figures.data import (
+    MOST_NAMES,
+    NOT_CONVERGED,
+    Axis,
+    AxisLine,
+    Figure,
+    Picture,
+    Plot,
+    Series,
+    floats,
+)
 from isingtui.figures.inks import GREEN, GUIDE, PALETTE, PLAIN, VIOLET, Ink, ink_of
 
 MOST_POINTS = 5_000
@@ -87,21 +97,21 @@ def couplings(comparison: FitComparison, method: str | None = None) -> Picture:
 
 
 def intervals(comparison: FitComparison) -> Plot:
-    """The leading method's couplings in rising order, with their intervals."""
-    series, factor = [], COUPLING_FACTORS[comparison.data.spins]
-    for name, outcome in comparison.outcomes.items():
-        if (fit := outcome.fit) and (found := outcome.intervals):
-            pairs = fit.allowed.first, fit.allowed.second
-            weights = fit.terms[0][pairs]
-            ranks = np.arange(0, len(weights), 1 + len(weights) // MOST_POINTS)
-            order = np.argsort(weights, kind="stable")[ranks]
-            band = factor * found.low[pairs][order], factor * found.high[pairs][order]
-            names = partial(_named, comparison, np.column_stack(pairs)[order].astype(np.int64))
-            points, legend = (floats(ranks + 1), weights[order]), _legend(comparison, name, found.converged)
-            series.append(Series(legend, *points, fit_ink(name), "points", band, names=names))
+    """The leading method's strongest couplings, by name, with their intervals."""
+    series, names, title = [], [], "Couplings"
+    name = comparison.leading or ""
+    if name and (fit := comparison.outcomes[name].fit) and (found := comparison.outcomes[name].intervals):
+        pairs = np.column_stack([fit.allowed.first, fit.allowed.second])
+        strongest = pairs[np.argsort(-np.abs(fit.terms[0][*pairs.T]), kind="stable")[:MOST_NAMES]]
+        names = [_named(comparison, strongest, point) for point in range(len(strongest))]
+        title = title if len(names) == len(pairs) else f"The {len(names)} strongest couplings"
+        low, high = (COUPLING_FACTORS[fit.data.spins] * end[*strongest.T] for end in (found.low, found.high))
+        points = np.arange(1.0, len(names) + 1), fit.terms[0][*strongest.T]
+        legend = _legend(comparison, name, found.converged)
+        series.append(Series(legend, *points, fit_ink(name), "points", (low, high)))
     return Plot(
-        f"Couplings, with {100 * comparison.request.assessing.confidence:g}% intervals",
-        Axis("rank", whole=True),
+        f"{title}, with {100 * comparison.request.assessing.confidence:g}% intervals",
+        Axis.of_names("pair", names),
         Axis(f"w on {comparison.data.basis}"),
         tuple(series),
         (AxisLine("y", 0),),
@@ -140,7 +150,7 @@ def against_data(comparison: FitComparison, statistic: str) -> Plot:
             x, y = ((values + (order == 1)) / 2**order for values in (x, y))
         names = None if check.spins is None else partial(_named, comparison, check.spins[shown])
         legend = _legend(comparison, name, check.converged)
-        series.append(Series(legend, x, y, fit_ink(name), "points", names=names))
+        series.append(replace(solve.cloud(legend, x, y, fit_ink(name)), names=names))
     if series:
         ends = floats([series[0].x.min(), series[0].x.max()])
         series.append(Series("", ends, ends, GUIDE, "guide"))

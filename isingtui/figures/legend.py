@@ -1,38 +1,54 @@
 """A plot's legend: what its keys are, and how they are fitted above it in a terminal."""
 
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from itertools import cycle
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from rich.cells import cell_len
+import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 
 from isingtui.figures.data import NOT_CONVERGED, UNCONVERGED, Plot, Series
 from isingtui.figures.inks import GUIDE, PLAIN, Ink, Look
-from isingtui.tables import printable, shortened
+from isingtui.figures.scales import Scale
+from isingtui.tables import printable
 
 OFF_SCALE = "off scale"
+LONGEST_TAG = 7
 
-_NOTED, _WHOLE, _TERSE, _CUT = range(4)
-_ATTEMPTS = ((1, _NOTED), (1, _WHOLE), (1, _TERSE), (2, _WHOLE), (2, _TERSE), (2, _CUT))
-"""The rows, counting that of the axis's label, and the wording. The first that fits is taken."""
+
+class Wording(IntEnum):
+    NOTED, WHOLE, TERSE, BARE = range(4)
+
+
+class Need(IntEnum):
+    """Where a row is too short for all the names, earlier kinds of key keep theirs."""
+
+    DOUBT, VARIANT, SERIES, RULE = range(4)
 
 
 class Key(NamedTuple):
+    need: Need
     symbol: str
     label: str
     style: Style
     note: str = ""
     terse: str = ""
 
-    def segment(self, wording: int) -> Segment:
-        if wording < _TERSE:
-            text = f"{self.label} ({self.note})" if self.note and wording == _NOTED else self.label
-            return Segment(f"  {self.symbol} {printable(text)}", self.style)
-        text, doubted, _ = printable(self.terse or self.label).partition(NOT_CONVERGED)
-        text = " ".join(shortened(part, 8) for part in text.split(", ")) if wording == _CUT else text
-        return Segment(f" {self.symbol} {text}{'?' * bool(doubted)}", self.style)
+    def segment(self, wording: Wording) -> Segment:
+        """A name is never cut. A series without one keeps its marker, which the table of results names."""
+        name, doubted, _ = (self.terse or self.label).partition(NOT_CONVERGED)
+        doubt = "?" * bool(doubted)
+        words = (
+            (self.symbol, self.label, self.note and f"({self.note})"),
+            (self.symbol, self.label),
+            (self.symbol, name + doubt),
+            (self.symbol + doubt,) * (self.need == Need.SERIES),
+        )[wording]
+        text = printable(" ".join(filter(None, words)))
+        return Segment(text and " " * (1 + (wording < Wording.TERSE)) + text, self.style)
 
 
 def grouped(series: Iterable[Series], by: str) -> dict[str, list[Series]]:
@@ -53,23 +69,49 @@ def common_ink(group: list[Series]) -> Ink:
     return neutral._replace(marker=first.marker, paper_marker=first.paper_marker)
 
 
-def tag(plot: Plot, variant: str) -> str:
-    """The character that stands for a variant, on its curves."""
-    return ("123456789" + ascii_lowercase)[plot.variants.index(variant) % 35]
+def header(plot: Plot, y_label: str, off_scale: bool, width: int, look: Look) -> tuple[list[Segment], bool]:
+    """The one row above the data, and whether the y axis's label has room in it beside the legend."""
+    keys, label = list(_keys(plot, off_scale, look)), Segment(f"{printable(y_label)} ")
+    for start, wordings in (([label], list(Wording)[:-1]), ([], [Wording.WHOLE, Wording.TERSE])):
+        for wording in wordings:
+            if Segment.get_line_length(row := start + [key.segment(wording) for key in keys]) <= width:
+                return row, bool(start)
+    row = [key.segment(Wording.BARE) for key in keys]
+    for place, key in sorted(enumerate(keys), key=lambda pair: (bool(pair[1].style.dim), pair[1].need)):
+        named = [*row[:place], key.segment(Wording.TERSE), *row[place + 1 :]]
+        row = named if Segment.get_line_length(named) <= width else row
+    return Segment.adjust_line_length(row, width, pad=False), False
 
 
-def header(plot: Plot, y_label: str, off_scale: bool, width: int, look: Look) -> list[list[Segment]]:
-    """The y axis's label and the legend, which takes at most one row more. Both stand above the data."""
-    keys, start = list(_keys(plot, off_scale, look)), Segment(shortened(f"↑ {printable(y_label)} ", width))
-    for rows, wording in _ATTEMPTS:
-        if len(lines := _wrapped(start, [key.segment(wording) for key in keys], width)) <= rows:
-            return lines
-    keys.sort(key=lambda key: bool(key.style.dim))
-    for kept in reversed(range(len(keys))):
-        segments = [*(key.segment(_CUT) for key in keys[:kept]), Segment(f" +{len(keys) - kept}")]
-        if len(lines := _wrapped(start, segments, width)) <= 2:
-            break
-    return lines
+def least_width(plot: Plot) -> int:
+    """Of a row that names every series."""
+    return Segment.get_line_length([key.segment(Wording.TERSE) for key in _keys(plot, False, Look())])
+
+
+def margin(plot: Plot, y: Scale, rows: int, look: Look) -> dict[int, Segment]:
+    """By row, the tags that stand beside the ends of the variants' curves. Crowded ones keep their order."""
+    tags = _tags(plot)
+    curves = sorted((one for one in plot.foreground if one.variant), key=lambda one: one.faint)
+    ends = [(y.fraction(one.y[one.order[-1]]), one) for one in curves if one.order.size]
+    ends = sorted([end for end in ends if np.isfinite(end[0])][:rows], key=lambda end: -end[0])
+    wanted, ranks = np.rint([(1 - end) * (rows - 1) for end, _ in ends]), np.arange(len(ends))
+    places = ranks + np.clip(np.maximum.accumulate(wanted - ranks), 0, rows - len(ends))
+    return {
+        int(place): Segment(f" {tags[one.variant]}", look.style(one.ink, one.faint))
+        for place, (_, one) in zip(places, ends, strict=True)
+    }
+
+
+def _values(variant: str) -> str:
+    return ",".join(part.rpartition("=")[2] for part in variant.split(", "))
+
+
+def _tags(plot: Plot) -> dict[str, str]:
+    """What stands for each variant beside its curves: its values if all are short, and else a character."""
+    tags = {variant: printable(_values(variant)) for variant in plot.variants}
+    if all(len(tag) <= LONGEST_TAG and tag.isascii() for tag in tags.values()):
+        return tags
+    return dict(zip(tags, cycle("123456789" + ascii_lowercase), strict=False))
 
 
 def _keys(plot: Plot, off_scale: bool, look: Look) -> Iterator[Key]:
@@ -78,24 +120,16 @@ def _keys(plot: Plot, off_scale: bool, look: Look) -> Iterator[Key]:
 
     for label, group in grouped(plot.series, "label").items():
         symbol = {"guide": "┈", "ghost": "·"}.get(group[0].style, group[0].ink.marker)
-        yield Key(symbol, label, style(group), group[0].note)
+        yield Key(Need.RULE if group[0].backdrop else Need.SERIES, symbol, label, style(group), group[0].note)
+    tags = _tags(plot)
     for place, (variant, group) in enumerate(grouped(plot.foreground, "variant").items()):
-        values = ",".join(part.rpartition("=")[2] for part in variant.split(", "))
-        yield Key(f"{tag(plot, variant)}:", variant, style(group), terse=values if place else "")
+        symbol = "" if tags[variant] == _values(variant) else f"{tags[variant]}:"
+        yield Key(Need.VARIANT, symbol, variant, style(group), terse=_values(variant) if place else "")
     for rule in {rule.label: rule for rule in plot.rules if rule.label}.values():
-        yield Key("┊" if rule.axis == "x" else "┈", rule.label, look.style(rule.ink))
+        upright = (rule.axis == "x") != plot.sideways
+        yield Key(Need.RULE, "┊" if upright else "┈", rule.label, look.style(rule.ink))
     if plot.unconverged:
-        yield Key("?", plot.doubt, Style(), terse="unconverged" if plot.doubt == UNCONVERGED else "in doubt")
+        terse = "unconverged" if plot.doubt == UNCONVERGED else "in doubt"
+        yield Key(Need.DOUBT, "?", plot.doubt, Style(), terse=terse)
     if off_scale:
-        yield Key("↕", OFF_SCALE, Style())
-
-
-def _wrapped(start: Segment, segments: list[Segment], width: int) -> list[list[Segment]]:
-    """On the first line if all fit there; else on the second if they do; else on as many as it takes."""
-    length = sum(cell_len(segment.text) for segment in segments)
-    lines = [[start], []] if width - cell_len(start.text) < length <= width else [[start]]
-    for segment in segments:
-        if Segment.get_line_length([*lines[-1], segment]) > width:
-            lines += [[]] if cell_len(segment.text) <= width else [[], []]  # too long to fit anywhere
-        lines[-1].append(segment)
-    return lines
+        yield Key(Need.RULE, "←" if plot.sideways else "↕", OFF_SCALE, Style())

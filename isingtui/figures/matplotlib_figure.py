@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from engine.runtime.arrays import Floats
 from isingtui.figures import strokes
-from isingtui.figures.data import NOT_CONVERGED, Figure, Picture, Plot, Series
+from isingtui.figures.data import MOST_NAMES, NOT_CONVERGED, Figure, Picture, Plot, Series
 from isingtui.figures.inks import COOL, GUIDE, WARM
 from isingtui.figures.legend import OFF_SCALE, common_ink, grouped
 from isingtui.figures.mosaic import LONGEST_LABEL
@@ -39,8 +39,6 @@ DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8
 FONT = "DejaVu Sans"
 """matplotlib's own."""
 LETTER_INCHES = 0.05
-MOST_NAMES = 30
-"""An axis with more is numbered."""
 MOST_MARKERS = 25
 MOST_BANDS = 3
 """More would overlap beyond reading, so their spreads are drawn as bars."""
@@ -232,6 +230,7 @@ def _series(axes: Axes, series: Series, plot: Plot, x: Scale, y: Scale) -> None:
     elif series.style == "marked":
         every = -(-len(series.x) // MOST_MARKERS) or 1
         marked = marked[place % every :: every]
+    ranked = sorted(plot.series, key=lambda one: -one.miss)
     # Earlier series lie under later ones and are thicker, so that all of those that coincide show.
     thickness = 1 + 0.45 * sum(_coincide(series, later, y) for later in plot.series[place + 1 :])
     axes.plot(
@@ -241,7 +240,7 @@ def _series(axes: Axes, series: Series, plot: Plot, x: Scale, y: Scale) -> None:
         rasterized=len(series.x) > MANY_POINTS,
         linewidth=STYLE["lines.linewidth"] * thickness**2,
         markersize=(size := STYLE["lines.markersize"] * thickness),
-        zorder=(depth := 1.5 if series.backdrop else 3 + place / 1000),
+        zorder=(depth := 1.5 if series.backdrop else 3 + ranked.index(series) / 1000),
         **look,
     )
     if (doubted := series.unconverged) is not None:

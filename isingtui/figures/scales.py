@@ -44,6 +44,9 @@ class Scale:
             return [((power - self.low) / (self.high - self.low), _power_label(power)) for power in powers]
         low, high = (10.0**self.low, 10.0**self.high) if self.axis.log else (self.low, self.high)
         values = _round_numbers(low, high, most, self.axis.whole)
+        if self.axis.log and high > 5 * low:  # Equal steps would bunch at the top.
+            powers = range(math.floor(self.low), math.ceil(self.high) + 1)
+            values = [at for p in powers for digit in (1, 2, 5) if low <= (at := digit * 10.0**p) <= high]
         return [(float(self.fraction(value)), _label(value)) for value in values]
 
     def on_rows(self, rows: int) -> tuple["Scale", Ticks]:
@@ -77,6 +80,16 @@ class Scale:
         marked = (row for row in range(rows) if (first + row) % apart == 0)
         ticks = [(row / (rows - 1), label((first + row) // apart * step)) for row in marked]
         return Scale(self.axis, first * unit, (first + rows - 1) * unit), ticks
+
+    def of_names(self, rows: int, around: float) -> tuple["Scale", Ticks]:
+        """The scale of as many of the axis's names as can have a row each, about the one at `around`."""
+        names = self.axis.names
+        apart = max(rows // len(names), 1)
+        first = max(min(round(around) - 1 - rows // 2, len(names) - rows), 0)
+        low = first + 1 - max(rows - 1 - apart * (len(names) - 1), 0) // 2 / apart
+        scale = Scale(self.axis, low, low + (rows - 1) / apart)
+        shown = enumerate(names[first : first + rows], first + 1)
+        return scale, [(float(scale.fraction(at)), name) for at, name in shown]
 
     @property
     def _by_decades(self) -> bool:

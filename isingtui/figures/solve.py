@@ -13,7 +13,7 @@ from engine.request import Request
 from engine.result import Result
 from engine.runtime.arrays import Floats
 from isingtui.figures.data import NOT_CONVERGED, Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
-from isingtui.figures.inks import GUIDE, ink_of
+from isingtui.figures.inks import GUIDE, Ink, ink_of
 
 ROUNDING = 1e-16
 """Errors below this are drawn at it, since a log axis has no place for 0."""
@@ -53,6 +53,11 @@ def reference_label(comparison: Comparison) -> str:
     return "an estimate" if truth is None or truth.converged else "an unconverged estimate"
 
 
+def cloud(label: str, truth: Floats, values: Floats, ink: Ink) -> Series:
+    """Values against the truth."""
+    return Series(label, truth, values, ink, "points", miss=float(np.nan_to_num(abs(values - truth)).mean()))
+
+
 def convergence(request: Request, results: Mapping[str, Result]) -> Plot:
     tolerance = float(request.solver_value("tolerance") or 0)
     traces = (
@@ -70,7 +75,7 @@ def convergence(request: Request, results: Mapping[str, Result]) -> Plot:
         Axis("iteration", low=0, whole=True),
         Axis("largest change", log=True),
         tuple(traces),
-        (AxisLine("y", tolerance),) if tolerance else (),
+        (AxisLine("y", tolerance, "tolerance"),) if tolerance else (),
         blank="Fixed-point methods, such as MF and BP, draw their traces here.",
     )
 
@@ -189,7 +194,7 @@ def _against_reference(
     reference, label = comparison.truth, reference_label(comparison)
     truth = values(reference) if reference and error in measurable(reference) else None
     series = [
-        Series(legend_label(method, result), truth, own, ink_of(method), "points")
+        cloud(legend_label(method, result), truth, own, ink_of(method))
         for method, result in _approximations(comparison)
         if truth is not None and truth.size and (own := values(result)) is not None
     ]
@@ -197,7 +202,9 @@ def _against_reference(
     if series and truth is not None:
         centre, half = sum(possible) / 2, (possible[1] - possible[0]) / 2
         reach = max(LEAST_REACH * half, np.abs(truth - centre).max(), *(_reach(s.y - centre) for s in series))
-        ends = centre + floats([-1, 1]) * (half if reach > 0.7 * half else reach)
+        reach = half if reach > 0.7 * half else reach
+        one_sided = all(part.min() > centre - 0.02 * reach for part in (truth, *(one.y for one in series)))
+        ends = centre + floats([-0.02 if one_sided and truth.max() > centre + reach / 2 else -1, 1]) * reach
         y = replace(y, low=ends[0], high=ends[1])
         series.append(Series("", ends, ends, GUIDE, "guide"))
         if floor := comparison.noise_floor()[error]:

@@ -208,7 +208,7 @@ def _x_axis(plan: SweepPlan) -> Axis:
     if not plan.axes:
         return Axis("(no setting is swept)", whole=True)
     if not plan.setting_axes:
-        return Axis(MODEL, low=0.6, high=len(plan.cases) + 0.4, whole=True, names=tuple(plan.cases))
+        return Axis.of_names(MODEL, list(plan.cases))
     name, values = plan.axes[0].name, floats(plan.axes[0].values)
     log = bool(
         values.min() > 0 and values.max() >= 50 * values.min() and np.median(values) < values.max() / 5

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ from engine.fitting.likelihood import Measurement
 from engine.settings import spell
 from isingtui.figures.data import Figure
 from isingtui.figures.fit import COUPLING_FACTORS, fit_ink, label
-from isingtui.figures.inks import GREEN, RED, YELLOW
+from isingtui.figures.inks import YELLOW
 from isingtui.reports.report import Report, command_line
-from isingtui.reports.solve_text import Status
+from isingtui.reports.solve_text import CONVERGED, NOT_CONVERGED, Status, method_column, status_column
 from isingtui.tables import Column, TextTable, duration, with_error
 
 MISFIT = 2.0
@@ -30,10 +31,10 @@ def status(outcome: FitOutcome) -> Status:
     if outcome.refusal:
         return Status("refused", YELLOW)
     if outcome.fit and not outcome.fit.converged:
-        return Status("not converged", RED)
+        return NOT_CONVERGED
     if outcome.stage or not outcome.fit:
         return Status(outcome.stage)
-    return Status("converged", GREEN) if FIT_METHODS[outcome.fit.method].iterative else Status("closed form")
+    return CONVERGED if FIT_METHODS[outcome.fit.method].iterative else Status("closed form", terse="ok")
 
 
 def verdict(outcome: FitOutcome) -> str:
@@ -97,9 +98,7 @@ def results_table(comparison: FitComparison, unfinished: Mapping[str, Status] = 
             Column("edges", [fit and fit.model.edges.size for fit in fits], "{:,}".format, rank=2),
             Column("iterations", [fit and fit.iterations for fit in fits], str, rank=4),
             Column("time", [fit and fit.seconds for fit in fits], duration, rank=3),
-            Column(
-                "status", [s.text for s in states], str, left=True, styles=[s.style for s in states], least=9
-            ),
+            status_column(states),
         ),
     )
 
@@ -229,14 +228,7 @@ def _arrays(outcome: FitOutcome) -> dict[str, Any]:
 
 
 def _methods(comparison: FitComparison) -> Column:
-    names = list(comparison.outcomes)
-    return Column(
-        "method",
-        [label(comparison, name) for name in names],
-        str,
-        left=True,
-        styles=list(map(fit_ink, names)),
-    )
+    return method_column(list(comparison.outcomes), partial(label, comparison), fit_ink)
 
 
 def _measured(score: Measurement) -> str:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 from engine.comparison import Comparison
@@ -30,6 +32,28 @@ SCALARS = ("log_z", "log_z_stderr", "bound", "converged", "iterations", "work", 
 class Status(NamedTuple):
     text: str
     style: Ink | None = None
+    terse: str = ""
+    """By default, its last word."""
+
+
+CONVERGED, NOT_CONVERGED = Status("converged", GREEN, "ok"), Status("not converged", RED, "unconv.")
+
+
+def status_column(states: Sequence[Status]) -> Column:
+    inks = [state.style for state in states]
+    column = Column("status", states, lambda state: state.text, left=True, styles=inks, least=11)
+    return replace(column, terse=lambda state: state.terse or state.text.rpartition(" ")[2])
+
+
+def method_column(methods: Sequence[str], label: Callable[[str], str], ink: Callable[[str], Ink]) -> Column:
+    """With their markers, so that it is a legend too."""
+    return Column(
+        "method", methods, lambda m: f"{ink(m).marker} {label(m)}", left=True, styles=[*map(ink, methods)]
+    )
+
+
+def error_text(value: float, signed: bool, digits: int = 3) -> str:
+    return "+" * (signed and value > 0) + brief(value, digits)
 
 
 def listed(request: Request, comparison: Comparison) -> list[str]:
@@ -45,10 +69,10 @@ def status(comparison: Comparison, method: str) -> Status:
         return Status("failed", RED) if method in comparison.failed else Status("refused", YELLOW)
     result = comparison.results[method]
     if not result.converged:
-        return Status("not converged", RED)
+        return NOT_CONVERGED
     if METHODS[result.method].exact:
-        return Status(result.algorithm or "exact")
-    return Status("reference") if comparison.is_reference(method) else Status("converged", GREEN)
+        return Status(result.algorithm or "exact", terse="exact")
+    return Status("reference", terse="ref.") if comparison.is_reference(method) else CONVERGED
 
 
 def notes(comparison: Comparison, method: str) -> tuple[str, ...]:
@@ -93,7 +117,6 @@ def results_table(
         for m in methods
     ]
     states = [(unfinished or {}).get(method) or status(comparison, method) for method in methods]
-    words, inks = [state.text for state in states], [state.style for state in states]
 
     def of_results(heading: str, name: str, show: Callable[[Any], str], rank: int) -> Column:
         return Column(
@@ -105,9 +128,11 @@ def results_table(
         if truth and getattr(truth, measure.field) is None:
             measure = ERRORS.get(measure.stand_in or "", measure)
         rank = 1 if counting else 0 if measure.name == leading else measure.rank
-        values, show = [e[measure.name] for e in errors], _signed if measure.signed else brief
-        return Column(measure.symbol, values, show, rank=rank, least=7 + measure.signed)
+        values, show = [e[measure.name] for e in errors], partial(error_text, signed=measure.signed)
+        least, terse = 7 + measure.signed, partial(show, digits=2)
+        return Column(measure.symbol, values, show, rank=rank, least=least, terse=terse)
 
+    answers = [result if result and result.log_z is not None else None for result in results]
     leading = leading_error(methods, comparison.candidates)
     middle = [of_errors(measure) for measure in TABULATED if measure.field == "log_z"]
     if counting:
@@ -121,20 +146,11 @@ def results_table(
     return TextTable(
         _title(comparison),
         (
-            Column("method", methods, _marked, left=True, styles=[ink_of(method) for method in methods]),
-            Column("log Z", [r if r and r.log_z is not None else None for r in results], _log_z, least=11),
+            method_column(methods, lambda method: METHODS[method].label, ink_of),
+            Column("log Z", answers, _log_z, least=11, terse=lambda one: _log_z(one, 4).replace(" ±", "±")),
             *middle,
             of_results("time", "seconds", duration, 3),
-            Column(
-                "status",
-                words,
-                str,
-                left=True,
-                styles=inks,
-                least=11,
-                yielding=True,
-                terse={"not converged": "unconverged"},
-            ),
+            status_column(states),
         ),
     )
 
@@ -227,19 +243,11 @@ def _title(comparison: Comparison) -> str:
     )
 
 
-def _marked(method: str) -> str:
-    return f"{ink_of(method).marker} {METHODS[method].label}"
-
-
-def _signed(value: float) -> str:
-    return ("+" if value > 0 else "") + brief(value)
-
-
-def _log_z(result: Result) -> str:
+def _log_z(result: Result, decimals: int = 6) -> str:
     if result.log_z is not None and result.bound == "lower" and METHODS[result.method].stochastic:
         return f"≥ {_rounded(result.log_z, ROUND_FLOOR, '0.1')}"
-    if not (stderr := result.log_z_stderr):
-        return f"{result.log_z:.6f}"
+    if not (stderr := result.log_z_stderr) or (decimals < 6 and stderr < 10**-decimals):
+        return f"{result.log_z:.{decimals}f}"
     if stderr < 1e-4:
         digits = min(6, -math.floor(math.log10(stderr)))
         return f"{result.log_z:.{digits}f} ±{max(stderr, 1e-6):.0e}".replace("e-0", "e-")

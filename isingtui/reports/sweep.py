@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,8 @@ from isingtui.figures.sweep import (
     statistic_of,
 )
 from isingtui.reports.report import Records, Report, command_line
-from isingtui.tables import Column, TextTable, brief, with_error
+from isingtui.reports.solve_text import error_text, method_column
+from isingtui.tables import Column, TextTable, brief, missing, with_error
 
 if TYPE_CHECKING:
     from engine.experiments.sweep_result import Sweep
@@ -83,22 +84,37 @@ def errors_table(sweep: "Sweep", statistic: Statistic) -> TextTable:
     def measured(quantity: str, rank: int) -> Column:
         quantity = available(sweep, quantity)
         own = statistic_of(quantity, statistic)
-        heading = QUANTITIES[quantity].symbol + ("" if own == usual else f" ({own})")
-        marked = [(row[f"{quantity}_{own}"], left_out(row, quantity)) for row in rows]
-        return Column(heading, [None if cell[0] is None else cell for cell in marked], _marked, rank=rank)
+        symbol, signed = QUANTITIES[quantity].symbol, QUANTITIES[quantity].signed and quantity in ERRORS
+        heading, terse_heading = symbol, symbol.replace("iterations", "iter.")
+        if own != usual and several:
+            heading, terse_heading = (
+                f"{symbol} ({own})",
+                f"{own[:4].rstrip('i')} {symbol.removeprefix('RMS ')}",
+            )
 
-    spread = {"mean": {"sd": "std"}, "median": {"q1": "q1", "q3": "q3"}}[usual]
-    shares = of("converged_fraction")
+        def show(row: dict[str, Any], digits: int = 3) -> str:
+            value = row[f"{quantity}_{own}"]
+            return (
+                "–" if missing(value) else error_text(value, signed, digits) + "?" * left_out(row, quantity)
+            )
+
+        return Column(
+            heading, rows, show, rank=rank, terse=partial(show, digits=2), terse_heading=terse_heading
+        )
+
+    several, shares = sweep.plan.instances > 1, of("converged_fraction")
+    spread = {"mean": {"sd": "std"}, "median": {"q1": "q1", "q3": "q3"}}[usual] if several else {}
+    inks = [RED if share != 1 else None for share in shares]
     columns = (
         *_key_columns(sweep),
         measured(leading, 0),
         *(Column(heading, of(f"{leading}_{key}"), rank=3) for heading, key in spread.items()),
         *(measured(row.name, row.rank or 5) for row in TABULATED if row.name != leading),
-        measured("iterations", 2),
-        Column("converged", shares, _percent, styles=[RED if share != 1 else None for share in shares]),
-        Column("instances", of("instances"), str, rank=5),
+        measured("iterations", 3),
+        Column("converged", shares, _percent, styles=inks, terse_heading="conv."),
+        *[Column("instances", of("instances"), str, rank=5)] * several,
     )
-    title = f"{usual.capitalize()}s over instances{against(sweep)}"
+    title = f"Errors{f', {usual} over instances' * several}{against(sweep)}"
     return TextTable(title + (" (?: over some)" if _partly_measured(sweep) else ""), columns)
 
 
@@ -125,20 +141,22 @@ def _key_columns(sweep: "Sweep") -> list[Column]:
     plan, methods = sweep.plan, [row["method"] for row in sweep.rows]
     return [
         *_axis_columns(plan, sweep.rows),
-        Column("method", methods, lambda m: METHODS[m].label, left=True, styles=[*map(ink_of, methods)]),
+        method_column(methods, lambda method: METHODS[method].label, ink_of),
     ]
 
 
 def _axis_columns(plan: SweepPlan, rows: Sequence[Mapping[str, Any]]) -> list[Column]:
-    """Models are numbered, as they are along a plot's axis in a terminal."""
-    columns = [
+    models = [Column(MODEL, [row[MODEL] for row in rows], str, left=True)] if plan.cases else []
+    return models + [
         Column(axis_label(plan, name), [row[name] for row in rows], _point) for name, _ in plan.setting_axes
     ]
-    if plan.cases:
-        width = len(str(len(plan.cases)))
-        numbered = {label: f"{number:>{width}} {label}" for number, label in enumerate(plan.cases, 1)}
-        columns.insert(0, Column(MODEL, [row[MODEL] for row in rows], numbered.__getitem__, left=True))
-    return columns
+
+
+def extent(plan: SweepPlan, done: int | None = None) -> str:
+    """Such as `2,000 instances`, or `7 of 20 points` where each point has only the one."""
+    unit = "instance" if plan.instances > 1 else "model" if plan.cases and not plan.setting_axes else "point"
+    part = "" if done in (None, plan.total) else f"{done:,} of "
+    return f"{part}{plan.total:,} {unit}{'s' * (plan.total != 1)}"
 
 
 def findings(sweep: "Sweep") -> list[str]:
@@ -155,7 +173,7 @@ def caveats(sweep: "Sweep") -> list[str]:
         for why, count in sweep.failures.items()
     )
     if not sweep.complete:
-        lines.append(f"This sweep is unfinished: it has {sweep.done:,} of {sweep.total:,} instances.")
+        lines.append(f"This sweep is unfinished: it has {extent(sweep.plan, sweep.done)}.")
     if partly := _partly_measured(sweep):
         count, total = min(partly, key=lambda pair: pair[0] / pair[1])
         lines.append(
@@ -255,10 +273,6 @@ def _partly_measured(sweep: "Sweep") -> list[tuple[int, int]]:
 
 def _is_doubtful(row: dict[str, Any], quantity: str) -> bool:
     return row["converged_fraction"] != 1 or left_out(row, quantity)
-
-
-def _marked(cell: tuple[float, bool]) -> str:
-    return brief(cell[0]) + "?" * cell[1]
 
 
 def _aligned(cell: tuple[float, bool]) -> str:

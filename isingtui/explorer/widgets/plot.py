@@ -53,6 +53,7 @@ class PlotPanel(Panel):
         self._stressed: tuple[Callable[[Series], bool] | None, object] = (None, None)
         self._spot: Spot | None = None
         self._drawn: object = None
+        self._footer = ""
         self.page = ""
         """Its place among the plots, as in 2/6, while not all of them are in view."""
 
@@ -120,7 +121,7 @@ class PlotPanel(Panel):
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:
             return
-        if spot := terminal.spot_at(self._shown(), *self.size, self.look, *offset):
+        if spot := terminal.spot_at(self._shown(), *self.size, self.look, offset, self.spot):
             self._point(spot)
             if event.chain > 1:
                 self.action_choose()
@@ -137,13 +138,13 @@ class PlotPanel(Panel):
         if not (self.display and self.size.area):
             return
         figure, spot = self.figure, self.spot
-        self.caption(f"{self.page} {figure.title}".strip(), terminal.footer(figure))
         if (drawn := (figure, spot, self._stressed[1], self.size, self.look)) != self._drawn:
             self._drawn = drawn
-            lines = terminal.draw(self._shown(), *self.size, self.look, spot)
+            lines, self._footer = terminal.draw(self._shown(), *self.size, self.look, spot)
             self.display_lines([Strip(line) for line in lines])
             if spot:
                 self.post_message(self.HintChanged())
+        self.caption(f"{self.page} {figure.title}".strip(), self._footer)
 
     def _built(self) -> Figure:
         return self._source() if callable(self._source) else self._source

@@ -133,8 +133,8 @@ class Sheet(Panel):
             self._skipped = max(min(self._skipped, len(optional) - 1), 0)
             rest = tuple(column for column in self.table.columns if column not in optional[: self._skipped])
             gap = GAP if self.size.width > CRAMPED else 1
-            self._fitted = TextTable("", rest).fitted(self.size.width, gap, live=True)
-            self._more = len(set(optional[self._skipped :]) - {column for column, _ in self._fitted})
+            self._fitted = TextTable("", rest).fitted(self.size.width, gap)
+            self._more = sum(not c.elastic for c in rest) - sum(not c.elastic for c, _ in self._fitted)
         rows, room = len(self.table), max(self.size.height - self.table.headed, 1)
         self._top = max(min(self._top, self.cursor, rows - room), self.cursor - room + 1, 0)
         self.caption(f"{self.page} {self.table.title}".strip(), self._footer(scrolls=rows > room))
