@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from textwrap import fill
 from typing import NoReturn
 
 from engine.errors import AmbiguityError, CancelledError, EngineError
@@ -64,6 +65,10 @@ def _drop_output() -> None:
 def _fail(message: str) -> NoReturn:
     from isingtui.tables import printable
 
+    lines = [*map(printable, f"Error: {message}".splitlines())]
     with suppress(OSError):  # standard error may be on the same full disk
-        print("Error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+        if sys.stderr and sys.stderr.isatty():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            lines = [fill(line, width, break_long_words=False, break_on_hyphens=False) for line in lines]
+        print("\n".join(lines), file=sys.stderr)
     sys.exit(BAD_INPUT)

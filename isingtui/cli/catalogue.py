@@ -14,12 +14,16 @@ from engine.fitting.settings import Assessing, Fitting
 from engine.formats import FORMATS
 from engine.formats.data.settings import DataReading
 from engine.formats.settings import Reading
+from engine.ground_states.settings import Search
 from engine.methods import METHODS
 from engine.observables import OBSERVABLES
 from engine.request import Shared
 from engine.sampling.settings import Sampling
 from engine.settings import SeededSettings, Settings, spell
 from isingtui.cli import output
+
+OWN_SETTINGS: dict[str, type[Settings]] = {"sample": Sampling, "ground-state": Search}
+"""Of the commands that have some."""
 
 
 def run(name: str | None, as_json: bool) -> None:
@@ -46,17 +50,18 @@ def _print_all() -> None:
     _settings("Settings of model files", Reading)
     _settings("Settings of any model or method", Shared, SeededSettings)
     output.stdout.print("\nFor the meaning and range of each setting: isingtui list NAME")
-    output.stdout.print("For the methods and settings of fitting: isingtui list fit")
+    output.stdout.print("For those of a command: isingtui list sample, ground-state or fit")
 
 
 def _print_one(name: str) -> None:
     """All that has the name: binder is both a preset and an observable."""
-    if name not in (known := [*FAMILIES, *METHODS, *OBSERVABLES, *PRESETS, *FORMATS, "sample", "fit"]):
+    if name not in (known := [*FAMILIES, *METHODS, *OBSERVABLES, *PRESETS, *FORMATS, *OWN_SETTINGS, "fit"]):
         raise SettingError(f"Nothing is called {name!r}. {suggestion(name, known)}")
     if name in OBSERVABLES:
         output.stdout.print(f"{name}: {OBSERVABLES[name].hint}")
     if preset := PRESETS.get(name):
-        output.stdout.print(f"{preset.summary}\nisingtui sweep {_preset(name)}", soft_wrap=True)
+        output.stdout.print(preset.summary)
+        output.stdout.print(f"isingtui sweep {_preset(name)}", soft_wrap=True)
         if preset.cases:
             _section("Its models", ((label, _typed(*case), "") for label, case in preset.cases.items()))
     for row in (FAMILIES.get(name), METHODS.get(name)):
@@ -64,8 +69,8 @@ def _print_one(name: str) -> None:
             _settings(f"{name}: {row.summary}", row.settings)
     if name in FORMATS:
         _settings(f"{name}: {FORMATS[name].summary}", Reading)
-    if name == "sample":
-        _settings("Settings of sample", Sampling)
+    if name in OWN_SETTINGS:
+        _settings(f"Settings of {name}", OWN_SETTINGS[name])
     if name == "fit":
         _section("Methods of fitting", ((name, row.summary, "") for name, row in FIT_METHODS.items()))
         _settings("Settings of a fit", Fitting, Assessing)

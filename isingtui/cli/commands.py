@@ -2,13 +2,15 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from enum import StrEnum
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 from isingtui.cli import completion
 
@@ -17,9 +19,34 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-# Unknown options reach `arguments.split`, which answers `--beta 1` with the right spelling.
-LENIENT = {"ignore_unknown_options": True}
-STATES_FILE = typer.Option(metavar="FILE", help="A .npy or .csv file, with a row for each state.")
+HELP_COLUMN = 22
+OUT = ("--out", "--export")
+"""A command that writes only one file takes either name for it."""
+STATES_FILE = typer.Option(*OUT, metavar="FILE", help="A .npy or .csv file, with a row for each state.")
+
+
+class Command(TyperCommand):
+    """Its help spells the arguments as they are typed, and not as Python's types."""
+
+    def collect_usage_pieces(self, _: Any) -> list[str]:
+        return [*(str(one.metavar) for one in self.params if isinstance(one, TyperArgument)), "[OPTIONS]"]
+
+    def format_options(self, context: Any, formatter: Any) -> None:
+        with formatter.section("Arguments and options"):
+            formatter.write_dl(
+                [
+                    (str(one.metavar), one.help)
+                    if isinstance(one, TyperArgument)
+                    else one.get_help_record(context)
+                    for one in self.get_params(context)
+                ],
+                col_max=HELP_COLUMN,
+            )
+
+
+def _command(name: str, lenient: bool = True) -> Callable[[Callable[..., None]], object]:
+    """If `lenient`, unknown options reach `arguments.split`, which answers `--beta 1` with its spelling."""
+    return app.command(name, cls=Command, context_settings={"ignore_unknown_options": lenient})
 
 
 class Statistic(StrEnum):
@@ -32,14 +59,17 @@ Words = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="MODEL [name=value ...]",
-        help="A family or a file, and settings. See: isingtui list",
+        help="A family, such as gaussian or lattice, or a file; then settings. See: isingtui list",
         show_default=False,
         autocompletion=completion.words,
     ),
 ]
-Run = Annotated[Path, typer.Argument(metavar="RUN", help="A sweep's run file.")]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="The run file of a sweep, as its --out wrote it.")]
 Methods = Annotated[
-    str | None, typer.Option(metavar="A,B", help="The methods to run.", autocompletion=completion.methods)
+    str | None,
+    typer.Option(
+        metavar="A,B", help="The methods to run. See: isingtui list", autocompletion=completion.methods
+    ),
 ]
 Observables = Annotated[
     str | None,
@@ -58,7 +88,12 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Sweep on Dask: a scheduler's address, or local.")
 ]
 Spread = Annotated[
-    Statistic, typer.Option(help="Mean ± sd, or median and quartiles. auto: the median for χ and times.")
+    Statistic,
+    typer.Option(
+        metavar="NAME",
+        show_default=False,
+        help="mean (± sd) or median (with quartiles). Default: auto, the median for χ and times.",
+    ),
 ]
 PerInstance = Annotated[
     bool, typer.Option("--per-instance", help="Export a row for each instance, not the summary.")
@@ -133,17 +168,24 @@ def isingtui(
     """
 
 
-@app.command("explore", context_settings=LENIENT)
+@_command("explore")
 def explore(
     words: Words = None, workers: Workers = None, scheduler: Scheduler = None, _: Plugins = None
 ) -> None:
-    """Open the explorer on a model. The default command."""
+    """Open the explorer on a model. The default command.
+
+    With no MODEL, it comes back where it left off.
+
+    \b
+      isingtui explore lattice side=12 beta=0.45
+      isingtui explore grid.uai
+    """
     from isingtui.cli import explore
 
     explore.run(words or [], workers, scheduler, names())
 
 
-@app.command("solve", context_settings=LENIENT)
+@_command("solve")
 def solve(
     words: Words = None,
     methods: Methods = None,
@@ -157,19 +199,31 @@ def solve(
     """Compare methods on one model. By default: exact, mf, bp and annealed.
 
     T=1.5:3.5:41 gives observables across temperatures, by default from mf, bp and tempering.
+
+    \b
+      isingtui solve gaussian n=24 beta=1.5
+      isingtui solve grid.uai --methods exact,bp,trw --export grid.pdf
     """
     from isingtui.cli import solve
 
     solve.run("solve", words or [], methods, observables, correlations, workers, export, json)
 
 
-@app.command("sweep", context_settings=LENIENT)
+@_command("sweep")
 def sweep(
     words: Words = None,
     methods: Methods = None,
     observables: Observables = None,
-    instances: Annotated[int | None, typer.Option(metavar="N", help="Random models at each point.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="RUN", help="The run file to write or resume.")] = None,
+    instances: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Random models at each point. Default: 100, or the preset's.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Save as it goes in this run file, or resume it.")
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     export: Export = None,
@@ -182,7 +236,11 @@ def sweep(
     """Compare methods over many models. MODEL may be a preset, such as figure1, a folder, or files.
 
     Any numeric setting takes a list (c=0.2,0.5,1) or start:stop:count (beta=0.1:2:20). The first such is
-    the x axis, and further ones give a curve each.
+    the x axis, and further ones give a curve each. The default methods are mf and bp.
+
+    \b
+      isingtui sweep figure1 --export figure1.pdf
+      isingtui sweep signed beta=0.1:1:10 c=0.2,0.6 --instances 30
     """
     from isingtui.cli import sweep
 
@@ -190,7 +248,7 @@ def sweep(
     sweep.run(words or [], methods, observables, output, instances, workers, out, scheduler)
 
 
-@app.command("count", context_settings=LENIENT)
+@_command("count")
 def count(
     words: Words = None,
     methods: Methods = None,
@@ -199,13 +257,19 @@ def count(
     json: Json = False,
     _: Plugins = None,
 ) -> None:
-    """Estimate log Z, with error bars. By default: annealed, telescoping, naive and self-reduction."""
+    """Estimate log Z, with error bars. By default: annealed, telescoping, naive and self-reduction.
+
+    epsilon=0.05 is the relative error in Z to aim for.
+
+    \b
+      isingtui count lattice side=12 epsilon=0.01 --methods annealed
+    """
     from isingtui.cli import solve
 
     solve.run("count", words or [], methods, None, False, workers, export, json)
 
 
-@app.command("sample", context_settings=LENIENT)
+@_command("sample")
 def sample(
     out: Annotated[Path, STATES_FILE],
     words: Words = None,
@@ -214,15 +278,18 @@ def sample(
 ) -> None:
     """Draw states of a model to a file.
 
-    It draws count=256 independent ones: exact where that is affordable, and else the best to be had.
-    chains= or sweeps= asks for Glauber dynamics, and steps= for a time series. See: isingtui list sample
+    They are independent, and exact where that is affordable. count=256 says how many. Setting chains or
+    sweeps asks for Glauber dynamics, and steps for a time series. See: isingtui list sample
+
+    \b
+      isingtui sample lattice side=16 count=1000 --out states.npy
     """
     from isingtui.cli import sample
 
     sample.run(words or [], out, workers)
 
 
-@app.command("ground-state", context_settings=LENIENT)
+@_command("ground-state")
 def ground_state(
     words: Words = None,
     out: Annotated[Path | None, STATES_FILE] = None,
@@ -233,14 +300,18 @@ def ground_state(
     """Find the lowest states: a maximum cut, or a QUBO's optimum.
 
     count=5 asks for five. They are proven where max_work allows, and else the best that annealing finds.
-    target= stops the annealing at a cut, an objective or an energy.
+    See: isingtui list ground-state
+
+    \b
+      isingtui ground-state graph.txt convention=maxcut --out cut.csv
+      isingtui ground-state lattice side=12 bonds=gaussian count=5
     """
     from isingtui.cli import ground_state
 
     ground_state.run(words or [], out, workers, json)
 
 
-@app.command("fit", context_settings=LENIENT)
+@_command("fit")
 def fit(
     words: Annotated[
         list[str] | None,
@@ -252,45 +323,68 @@ def fit(
     ] = None,
     methods: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="Of auto, exact, sampling, pseudolikelihood, mf, tap and bp."),
+        typer.Option(
+            metavar="A,B",
+            help="Any of auto (the default), exact, sampling, pseudolikelihood, mf, tap and bp.",
+        ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the first method's model.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the first method's model, as .csv, .npz or .uai."),
+    ] = None,
     workers: Workers = None,
     export: Export = None,
     json: Json = False,
 ) -> None:
-    """Fit a model to data, and check it. By default: maximum likelihood, where that is affordable."""
+    """Fit a model to data, and check it. By default: maximum likelihood, where that is affordable.
+
+    \b
+      isingtui fit votes.csv --out model.csv
+      isingtui fit votes.csv sparse=true bootstrap=100 --export fit.pdf
+    """
     from isingtui.cli import fit
 
     fit.run(words or [], methods, out, workers, export, json)
 
 
-@app.command("mixing", context_settings=LENIENT)
+@_command("mixing")
 def mixing(
     words: Words = None, workers: Workers = None, export: Export = None, json: Json = False, _: Plugins = None
 ) -> None:
-    """Check Dobrushin's condition and find the spectral gap."""
+    """Check Dobrushin's condition and find the spectral gap.
+
+    \b
+      isingtui mixing curie-weiss beta=1.2 --export mixing.pdf
+    """
     from isingtui.cli import mixing
 
     mixing.run(words or [], workers, export, json)
 
 
-@app.command("convert", context_settings=LENIENT)
+@_command("convert")
 def convert(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix names the format.")],
+    out: Annotated[
+        Path,
+        typer.Option(*OUT, metavar="FILE", help="Its suffix names the format, such as .csv, .npz or .uai."),
+    ],
     words: Words = None,
     matrix: Annotated[
         bool, typer.Option("--matrix", help="Write a table as a matrix, not as edges.")
     ] = False,
     _: Plugins = None,
 ) -> None:
-    """Write a model to a file. format= names the input's format."""
+    """Write a model to a file. format= names the input's format, where the guess is wrong.
+
+    \b
+      isingtui convert grid.uai --out grid.csv
+      isingtui convert lattice side=8 --out lattice.uai
+    """
     from isingtui.cli import convert
 
     convert.run(words or [], out, matrix)
 
 
-@app.command("open")
+@_command("open", lenient=False)
 def open_run(run: Run, workers: Workers = None, scheduler: Scheduler = None, _: Plugins = None) -> None:
     """Open the explorer on a finished or a running sweep."""
     from isingtui.cli import explore
@@ -298,25 +392,32 @@ def open_run(run: Run, workers: Workers = None, scheduler: Scheduler = None, _: 
     explore.open_run(run, workers, scheduler)
 
 
-@app.command("export")
+@_command("export", lenient=False)
 def export(
     run: Run,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .json, .png, .svg or .pdf file.")],
+    out: Annotated[Path, typer.Option(*OUT, metavar="FILE", help="A .csv, .json, .png, .svg or .pdf file.")],
     per_instance: PerInstance = False,
     statistic: Spread = Statistic.auto,
     plots: Plots = None,
     _: Plugins = None,
 ) -> None:
-    """Write a sweep's numbers or figures to a file."""
+    """Write a sweep's numbers or figures to a file.
+
+    \b
+      isingtui export signed.run --out signed.pdf --plots rms_means,log_z_error
+    """
     from isingtui.cli import sweep
 
     sweep.export_run(run, sweep.Output(out, False, per_instance, statistic.value, plots))
 
 
-@app.command("list")
+@_command("list", lenient=False)
 def list_all(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="One of them; or sample or fit.")
+        str | None,
+        typer.Argument(
+            metavar="[NAME]", help="One to describe in full; or the command sample, ground-state or fit."
+        ),
     ] = None,
     json: Json = False,
     _: Plugins = None,
@@ -324,6 +425,10 @@ def list_all(
     """List families, methods, formats and their settings.
 
     It also lists the observables and the presets.
+
+    \b
+      isingtui list
+      isingtui list lattice
     """
     from isingtui.cli import catalogue
 

@@ -24,14 +24,17 @@ from isingtui.tables import GAP, Column, TextTable, printable
 
 FILE_WIDTH = 110
 PLOT_SIZE = (48, 15)
+NARROW_PLOT = 40
+"""Enough where it keeps a third plot from standing alone."""
 BORDER = 2
 RULED_GAP = 3
 RULED_ROWS = 500
 """Longer tables are printed as plain columns, since Rich lays out only a few thousand rows a second."""
 
-stdout = Console(
-    markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else FILE_WIDTH
-)
+PIPED = not sys.stdout.isatty()
+"""Sentences then stay on one line. On a terminal they break between words."""
+
+stdout = Console(markup=False, highlight=False, emoji=False, width=FILE_WIDTH if PIPED else None)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=not sys.stderr.isatty())
 # The background is unknown, so the terminal's own colours are the ones sure to be legible.
 LOOK = Look.of(stdout, ansi=True)
@@ -41,9 +44,14 @@ def note(message: str, style: str = "") -> None:
     stderr.print(printable(message), style=style)
 
 
+def note_command(command: str) -> None:
+    """With no line break in it, so that it can be copied."""
+    stderr.print(printable(command), soft_wrap=True)
+
+
 def headline(*phrases: str) -> None:
     first, *rest = map(printable, phrases)
-    stdout.print(Text.assemble((first, "bold"), *(f" · {phrase}" for phrase in rest)), soft_wrap=True)
+    stdout.print(Text.assemble((first, "bold"), *(f" · {phrase}" for phrase in rest)), soft_wrap=PIPED)
 
 
 def print_json(document: Mapping[str, Any], command: str) -> None:
@@ -102,7 +110,8 @@ def print_figures(figures: Sequence[Figure]) -> None:
     if not (figures := [figure for figure in figures if not figure.empty]):
         return
     plots = [figure for figure in figures if isinstance(figure, Plot)]
-    least = max([PLOT_SIZE[0], *(legend.least_width(plot) + BORDER for plot in plots)])
+    narrow = NARROW_PLOT if len(figures) == 3 and stdout.width >= 3 * NARROW_PLOT else PLOT_SIZE[0]
+    least = max([narrow, *(legend.least_width(plot) + BORDER for plot in plots)])
     height = max([PLOT_SIZE[1], *(len(plot.x.names[:MOST_NAMES]) + terminal.FRAME_ROWS for plot in plots)])
     across = min(max(stdout.width // least, 1), len(figures))
     panels = [_panel(figure, stdout.width // across, height) for figure in figures]

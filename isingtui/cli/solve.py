@@ -1,5 +1,7 @@
 """`solve` and `count`: several methods on one model."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import RenderableType
@@ -7,6 +9,7 @@ from rich.console import RenderableType
 from engine.comparison import Comparison, Policy, execute, plan_comparison
 from engine.errors import NO_ANSWER, CancelledError, SettingError, SizeError
 from engine.experiments.axes import parse_axis
+from engine.formats import FORMATS
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.observables import observables_named
@@ -123,13 +126,20 @@ def _print(
 ) -> None:
     methods = solve_text.listed(request, comparison)
     output.headline(request.source, *model.summary())
-    output.print_figures(figures[:2])
     if not counting and request.from_file and model.n <= LISTED_SPINS:
-        output.print_table(spins.spins_table(model, comparison, methods))
+        table = spins.spins_table(model, comparison, methods)
+        columns = (column for column in table.columns if model.clamps or column.heading != "clamp")
+        output.print_table(replace(table, columns=tuple(columns)))
     if correlations:
         output.print_table(spins.pairs_table(model, comparison, methods))
+    output.print_figures(figures[:2])  # after the long tables, so that they stay on the screen
     output.print_table(solve_text.results_table(comparison, methods, counting))
     if comparison.observables:
         output.print_table(solve_text.observables_table(comparison, methods))
     if bracket := solve_text.bracket_text(comparison):
         output.stdout.print(f"\nProven: {bracket}")
+    if model.origin.startswith(FORMATS["uai"].title) and (truth := comparison.truth) and truth.log_z:
+        output.note(
+            f"To compare with a .PR file: log10 Z = {truth.log_z / math.log(10):.6f}, by "
+            f"{METHODS[truth.method].label}. A .MAR file holds P(1) = (1 + m)/2, which spins=01 lists."
+        )

@@ -85,7 +85,7 @@ def run(
             output.print_table(table)
         output.print_figures(shown.report(sweep).figures if plan.axes else [])
         for number, finding in enumerate(reports.findings(sweep)):
-            output.stdout.print(finding, style="" if number else "bold", soft_wrap=True)
+            output.stdout.print(finding, style="" if number else "bold", soft_wrap=output.PIPED)
     for caveat in reports.caveats(sweep):
         if caveat not in sweep.notes:  # those were shown as they came
             output.note(caveat, "yellow")
@@ -125,5 +125,5 @@ def _run_with_meter(plan: SweepPlan, workers: int | None, out: Path | None, sche
     except (KeyboardInterrupt, EngineError):
         if latest and latest.path and latest.path.exists():
             output.note(f"Stopped, with {reports.extent(plan, latest.done)} saved. To resume:")
-            output.note(reports.reproduction(plan, out=latest.path, scheduler=scheduler))
+            output.note_command(reports.reproduction(plan, out=latest.path, scheduler=scheduler))
         raise

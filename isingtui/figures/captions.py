@@ -50,6 +50,8 @@ def _model_settings(request: Request, swept: Collection[str]) -> list[str]:
     given = values = request.model.changed(model_defaults(request.shared.T))
     if not request.from_file:
         values = {name: value for name, value in request.model.values().items() if matters(name, given)}
+    if "beta" not in given and (request.shared.T is not None or "T" in swept):
+        values.pop("beta", None)  # It is 1 only so that T alone sets the temperature.
     shared = {name: value for name, value in request.shared.changed().items() if name != "reference"}
     return [*_stated(request.model, values, swept), *_stated(request.shared, shared, swept)]
 

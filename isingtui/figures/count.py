@@ -1,6 +1,6 @@
 """The figures of the Count view: estimates of log Z, and what they cost."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,20 +8,19 @@ import numpy as np
 from engine.comparison import Comparison
 from engine.methods import METHODS
 from engine.request import Request
-from engine.result import Result
+from engine.result import Result, Stage
+from engine.runtime.arrays import Floats
 from isingtui.figures.data import NOT_CONVERGED, Axis, AxisLine, Plot, Series, floats
-from isingtui.figures.inks import YELLOW, Ink, ink_of
+from isingtui.figures.inks import YELLOW, ink_of
 
 if TYPE_CHECKING:
     from engine.counting.scaling import Need
 
+_PROGRESS = Axis("progress t", low=0, high=1)
+_NO_STAGES = "Estimators that work in stages draw them here."
 
-def estimates(
-    request: Request,
-    comparison: Comparison,
-    partial: Mapping[str, Result] | None = None,
-    other_start: Result | None = None,
-) -> Plot:
+
+def estimates(request: Request, comparison: Comparison, partial: Mapping[str, Result] | None = None) -> Plot:
     """Running estimates, as differences from the reference: nearly equal values would plot as one line."""
     results = {**comparison.results, **(partial or {})}
     traced = {method: result for method, result in results.items() if result.history}
@@ -29,12 +28,14 @@ def estimates(
     zero, exact = (centre and centre.log_z) or 0.0, comparison.exact
     zero = zero if exact else round(zero, 2)  # as the axis gives it
     series = []
-    for method, result, label, ink in _runs(traced, other_start):
+    for method, result in traced.items():
         work, log_z, low, high = (floats(column) for column in zip(*result.history, strict=True))
         low, high = (np.where(np.isfinite(end), end, np.nan) for end in (low, high))  # where none holds
-        label += NOT_CONVERGED * (method in comparison.results and not result.converged)
-        spread, start = (low - zero, high - zero), "" if result is other_start else _start(result)
-        series.append(Series(label, work, log_z - zero, ink, spread=spread, note=start))
+        label = METHODS[method].label + NOT_CONVERGED * (
+            method in comparison.results and not result.converged
+        )
+        spread = low - zero, high - zero
+        series.append(Series(label, work, log_z - zero, ink_of(method), spread=spread, note=_start(result)))
     # Early intervals can be enormous. The plot frames where the estimates end, and the target around them.
     ends = [0.0, *(float(one.y[-1]) for one in series)]
     margin = max(5 * float(request.solver_value("epsilon") or 0.05), 0.15 * (max(ends) - min(ends)))
@@ -55,45 +56,19 @@ def estimates(
 
 
 def schedule(results: Mapping[str, Result], other_start: Result | None = None) -> Plot:
-    series = (
-        Series(
-            label,
-            floats(range(len(result.stages) + 1)),
-            floats([0.0, *(stage.position for stage in result.stages)]),
-            ink,
-            "marked",
-        )
-        for _, result, label, ink in _runs(results, other_start)
-        if result.stages
-    )
-    return Plot(
-        "Schedule",
-        Axis("stage", whole=True),
-        Axis("progress t", low=0, high=1),
-        tuple(series),
-        blank="Estimators that work in stages draw them here.",
-    )
+    def points(stages: Sequence[Stage]) -> tuple[Floats, Floats]:
+        return floats(range(len(stages) + 1)), floats([0.0, *(stage.position for stage in stages)])
+
+    series = _staged(results, other_start, points)
+    return Plot("Schedule", Axis("stage", whole=True), _PROGRESS, series, blank=_NO_STAGES)
 
 
 def stage_variances(results: Mapping[str, Result], other_start: Result | None = None) -> Plot:
-    series = (
-        Series(
-            label,
-            floats(stage.position for stage in result.stages),
-            floats(stage.variance for stage in result.stages),
-            ink,
-            "marked",
-        )
-        for _, result, label, ink in _runs(results, other_start)
-        if result.stages
-    )
-    return Plot(
-        "Variance of each stage",
-        Axis("progress t", low=0, high=1),
-        Axis("relative variance", log=True),
-        tuple(series),
-        blank="Estimators that work in stages draw them here.",
-    )
+    def points(stages: Sequence[Stage]) -> tuple[Floats, Floats]:
+        return floats(stage.position for stage in stages), floats(stage.variance for stage in stages)
+
+    series, y = _staged(results, other_start, points), Axis("relative variance", log=True)
+    return Plot("Variance of each stage", _PROGRESS, y, series, blank=_NO_STAGES)
 
 
 def samples_needed(needs: Sequence["Need"], beta: float) -> Plot:
@@ -111,26 +86,36 @@ def samples_needed(needs: Sequence["Need"], beta: float) -> Plot:
     ceiling = 1e6 * max((need.annealed_predicted for need in needs), default=0)
     too_high = any(need.naive_predicted > ceiling > 0 for need in needs)
     return Plot(
-        f"Samples needed on a chain, β = {beta:g}",
-        Axis("spins n", log=True),
+        "Samples needed",
+        Axis(f"chain's n, β = {beta:.3g}", log=True),
         Axis("samples", log=True, high=ceiling if too_high else None),
         tuple(series),
         blank="Measuring…",
     )
 
 
-def _runs(
-    results: Mapping[str, Result], other_start: Result | None
-) -> Iterator[tuple[str, Result, str, Ink]]:
-    """Each run's method, result, label and ink. The other start follows its twin, and is named as such."""
+def _staged(
+    results: Mapping[str, Result],
+    other_start: Result | None,
+    points: Callable[[Sequence[Stage]], tuple[Floats, Floats]],
+) -> tuple[Series, ...]:
+    """A curve for each run of several stages. That from the other start follows its twin."""
+    series = []
     for method, result in results.items():
-        if not result.history:
-            continue
-        yield method, result, METHODS[method].label, ink_of(method)
+        label = METHODS[method].label
+        if len(result.stages) > 1:
+            series.append(
+                Series(label, *points(result.stages), ink_of(method), "marked", note=_start(result))
+            )
         if other_start and other_start.method == result.method:
-            yield method, other_start, _start(other_start), YELLOW
+            series.append(
+                Series(f"{label} {_start(other_start)}", *points(other_start.stages), YELLOW, "marked")
+            )
             other_start = None
+    return tuple(series)
 
 
 def _start(result: Result) -> str:
-    return f"{result.algorithm} start" if result.algorithm else ""
+    """Such as `from uniform`, for a method that has a choice of starts."""
+    chosen = result.algorithm and "start" in METHODS[result.method].settings.declared()
+    return f"from {result.algorithm}" if chosen else ""

@@ -1,9 +1,11 @@
 """A figure is data: built once, and drawn by either renderer."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from itertools import accumulate
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,6 +89,20 @@ class Series:
         return f"{self.label}, {self.variant}" if self.variant else self.label
 
 
+class _PointNames(Sequence[str]):
+    """Of all the series' points in turn. There may be millions, so each is spelled when it is asked for."""
+
+    def __init__(self, series: Sequence[Series]) -> None:
+        self._series, self._starts = series, [0, *accumulate(len(one.x) for one in series)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        names = self._series[place := bisect_right(self._starts, index) - 1].names
+        return names(index - self._starts[place]) if names else ""
+
+
 @dataclass(frozen=True)
 class AxisLine:
     """A dotted line across the plot, where one coordinate has the value `at`."""
@@ -137,8 +153,12 @@ class Plot:
         return any(series.unconverged is not None and series.unconverged.any() for series in self.series)
 
     def rescaled(self) -> "Plot":
-        """The plot with its y axis switched between log and linear."""
-        return replace(self, y=replace(self.y, log=not self.y.log, low=None, high=None, whole=False))
+        """The plot with its y axis switched between log and linear. Signed values go by their sizes."""
+        y, series = replace(self.y, log=not self.y.log, low=None, high=None, whole=False), self.series
+        if y.log and any((one.y < 0).any() for one in self.foreground):
+            y = replace(y, label=f"|{y.label}|", spread="")
+            series = tuple(replace(one, y=np.abs(one.y), spread=None) for one in self.foreground)
+        return replace(self, title=f"{self.title}, {'log' if y.log else 'linear'} scale", y=y, series=series)
 
     def stressing(self, chosen: Callable[[Series], bool]) -> "Plot":
         """The plot with all but the chosen series faint, unless that would be all of them."""
@@ -178,6 +198,8 @@ class Plot:
             else Column(self.x.label, x, precise),
             Column(self.y.text(spread=False), joined(series.y for series in self.series), precise),
         ]
+        if any(series.names for series in self.series):
+            columns.insert(1, Column("of", _PointNames(self.series), str, left=True, rank=2))
         if any(series.spread for series in self.series):
             for end, name in enumerate(("low", "high")):
                 ends = joined(s.spread[end] if s.spread else np.full(len(s.x), np.nan) for s in self.series)
@@ -215,11 +237,16 @@ class Picture:
     """The label of each of `spins`."""
     clamped: Mapping[int, int] = field(default_factory=dict)
     labels: Sequence[str] = ()
-    """The names of a square matrix's rows and columns, if it has any and is not in blocks."""
+    """The names of a square matrix's rows and columns, if it has any."""
 
     def label(self, index: int) -> str | int:
-        """The name of a row or a column of `values`, or else the number of the first in its block."""
-        return self.labels[index] if self.labels else index * self.block
+        """The name, or else the number, of a row or a column of `values`: of the first in its block."""
+        return self.labels[index * self.block] if self.labels else index * self.block
+
+    def ends(self, axis: int) -> tuple[str, str]:
+        """Those of the matrix's first and last rows, or columns."""
+        names = self.labels or range(self.size or self.values.shape[axis])
+        return str(names[0]), str(names[-1])
 
     @property
     def empty(self) -> bool:

@@ -32,6 +32,7 @@ SCATTERED = ("correlations", "triplets", "patterns", "means")
 COUPLING_FACTORS = {"pm1": 1, "01": 4}
 """From a coupling on ±1 to one in the data's own basis."""
 
+_BASES = {"pm1": "±1", "01": "0/1"}
 _INKS = {"auto": PALETTE[7], "exact": PLAIN, "sampling": GREEN, "pseudolikelihood": VIOLET}
 _DATA = GUIDE._replace(marker="•", paper_marker="o")
 
@@ -88,31 +89,28 @@ def couplings(comparison: FitComparison, method: str | None = None) -> Picture:
     method = method or comparison.leading
     if method is None or (fit := comparison.outcomes[method].fit) is None:
         return Picture("Couplings", np.zeros((0, 0)), "w")
-    title, picture = (
-        f"Couplings on {fit.data.basis} ({label(comparison, method)})",
-        solve.couplings(fit.model),
-    )
+    picture, title = solve.couplings(fit.model), f"Couplings by {_legend(comparison, method)}"
     values = COUPLING_FACTORS[fit.data.spins] * picture.values
-    return replace(picture, title=title + NOT_CONVERGED * (not fit.converged), values=values, quantity="w")
+    return replace(picture, title=title, values=values, quantity=f"w on {_BASES[fit.data.spins]}")
 
 
 def intervals(comparison: FitComparison) -> Plot:
     """The leading method's strongest couplings, by name, with their intervals."""
-    series, names, title = [], [], "Couplings"
+    series, names, subject = [], [], "pair"
     name = comparison.leading or ""
     if name and (fit := comparison.outcomes[name].fit) and (found := comparison.outcomes[name].intervals):
         pairs = np.column_stack([fit.allowed.first, fit.allowed.second])
         strongest = pairs[np.argsort(-np.abs(fit.terms[0][*pairs.T]), kind="stable")[:MOST_NAMES]]
         names = [_named(comparison, strongest, point) for point in range(len(strongest))]
-        title = title if len(names) == len(pairs) else f"The {len(names)} strongest couplings"
+        subject = subject if len(names) == len(pairs) else "strongest pairs"
         low, high = (COUPLING_FACTORS[fit.data.spins] * end[*strongest.T] for end in (found.low, found.high))
         points = np.arange(1.0, len(names) + 1), fit.terms[0][*strongest.T]
         legend = _legend(comparison, name, found.converged)
         series.append(Series(legend, *points, fit_ink(name), "points", (low, high)))
     return Plot(
-        f"{title}, with {100 * comparison.request.assessing.confidence:g}% intervals",
-        Axis.of_names("pair", names),
-        Axis(f"w on {comparison.data.basis}"),
+        f"Couplings, {100 * comparison.request.assessing.confidence:g}% intervals",
+        Axis.of_names(subject, names),
+        Axis(f"w on {_BASES[comparison.data.spins]}"),
         tuple(series),
         (AxisLine("y", 0),),
         bars=True,
@@ -161,7 +159,14 @@ def against_data(comparison: FitComparison, statistic: str) -> Plot:
 def _legend(comparison: FitComparison, method: str, converged: bool = True) -> str:
     """Marked if the fit has not converged, or what is drawn of it has not."""
     fit = comparison.outcomes[method].fit
-    return label(comparison, method) + ("" if converged and (not fit or fit.converged) else NOT_CONVERGED)
+    return _taken(comparison, method) + ("" if converged and (not fit or fit.converged) else NOT_CONVERGED)
+
+
+def _taken(comparison: FitComparison, method: str) -> str:
+    """A figure names only the method that a choice took, unless that one is shown too."""
+    fit = comparison.outcomes[method].fit
+    alone = fit and fit.method not in comparison.outcomes
+    return FIT_METHODS[fit.method].label if fit and alone else label(comparison, method)
 
 
 def _named(comparison: FitComparison, spins: Integers, point: int) -> str:

@@ -17,6 +17,8 @@ from isingtui.tables import printable
 
 OFF_SCALE = "off scale"
 LONGEST_TAG = 7
+TAG_REACH = 2
+"""In rows."""
 
 
 class Wording(IntEnum):
@@ -35,11 +37,10 @@ class Key(NamedTuple):
     label: str
     style: Style
     note: str = ""
-    terse: str = ""
 
     def segment(self, wording: Wording) -> Segment:
         """A name is never cut. A series without one keeps its marker, which the table of results names."""
-        name, doubted, _ = (self.terse or self.label).partition(NOT_CONVERGED)
+        name, doubted, _ = self.label.partition(NOT_CONVERGED)
         doubt = "?" * bool(doubted)
         words = (
             (self.symbol, self.label, self.note and f"({self.note})"),
@@ -72,8 +73,8 @@ def common_ink(group: list[Series]) -> Ink:
 def header(plot: Plot, y_label: str, off_scale: bool, width: int, look: Look) -> tuple[list[Segment], bool]:
     """The one row above the data, and whether the y axis's label has room in it beside the legend."""
     keys, label = list(_keys(plot, off_scale, look)), Segment(f"{printable(y_label)} ")
-    for start, wordings in (([label], list(Wording)[:-1]), ([], [Wording.WHOLE, Wording.TERSE])):
-        for wording in wordings:
+    for start in ([label], []):
+        for wording in (Wording.NOTED, Wording.WHOLE, Wording.TERSE):
             if Segment.get_line_length(row := start + [key.segment(wording) for key in keys]) <= width:
                 return row, bool(start)
     row = [key.segment(Wording.BARE) for key in keys]
@@ -89,17 +90,15 @@ def least_width(plot: Plot) -> int:
 
 
 def margin(plot: Plot, y: Scale, rows: int, look: Look) -> dict[int, Segment]:
-    """By row, the tags that stand beside the ends of the variants' curves. Crowded ones keep their order."""
-    tags = _tags(plot)
-    curves = sorted((one for one in plot.foreground if one.variant), key=lambda one: one.faint)
-    ends = [(y.fraction(one.y[one.order[-1]]), one) for one in curves if one.order.size]
-    ends = sorted([end for end in ends if np.isfinite(end[0])][:rows], key=lambda end: -end[0])
-    wanted, ranks = np.rint([(1 - end) * (rows - 1) for end, _ in ends]), np.arange(len(ends))
-    places = ranks + np.clip(np.maximum.accumulate(wanted - ranks), 0, rows - len(ends))
-    return {
-        int(place): Segment(f" {tags[one.variant]}", look.style(one.ink, one.faint))
-        for place, (_, one) in zip(places, ends, strict=True)
-    }
+    """By row, the tags beside the ends of the variants' curves. One with no row near its end is left out."""
+    tags, found = _tags(plot), dict[int, Segment]()
+    for one in sorted(plot.foreground, key=lambda one: one.faint):
+        if one.variant and one.order.size:
+            distances = np.abs(np.arange(rows) - (1 - y.fraction(one.y[one.order[-1]])) * (rows - 1))
+            near = [row for row in np.argsort(distances).tolist() if distances[row] <= TAG_REACH]
+            if free := [row for row in near if row not in found]:
+                found[free[0]] = Segment(f" {tags[one.variant]}", look.style(one.ink, one.faint))
+    return found
 
 
 def _values(variant: str) -> str:
@@ -124,12 +123,11 @@ def _keys(plot: Plot, off_scale: bool, look: Look) -> Iterator[Key]:
     tags = _tags(plot)
     for place, (variant, group) in enumerate(grouped(plot.foreground, "variant").items()):
         symbol = "" if tags[variant] == _values(variant) else f"{tags[variant]}:"
-        yield Key(Need.VARIANT, symbol, variant, style(group), terse=_values(variant) if place else "")
+        yield Key(Need.VARIANT, symbol, _values(variant) if place else variant, style(group))
     for rule in {rule.label: rule for rule in plot.rules if rule.label}.values():
         upright = (rule.axis == "x") != plot.sideways
         yield Key(Need.RULE, "┊" if upright else "┈", rule.label, look.style(rule.ink))
     if plot.unconverged:
-        terse = "unconverged" if plot.doubt == UNCONVERGED else "in doubt"
-        yield Key(Need.DOUBT, "?", plot.doubt, Style(), terse=terse)
+        yield Key(Need.DOUBT, "?", "unconverged" if plot.doubt == UNCONVERGED else "in doubt", Style())
     if off_scale:
         yield Key(Need.RULE, "←" if plot.sideways else "↕", OFF_SCALE, Style())

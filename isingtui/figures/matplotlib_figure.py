@@ -1,5 +1,6 @@
 """Figures as PNG, SVG or PDF, for a report."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -17,7 +18,7 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.markers import CARETDOWN, CARETUP
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import AutoMinorLocator, LogLocator, MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
@@ -36,6 +37,9 @@ Keys = dict[str, tuple[Line2D, str]]
 
 PANEL_INCHES = (3.5, 2.9)
 DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
+RULES = {"x": "-.", "y": "--"}
+"""Guides are dotted, so a legend tells all three apart."""
+SUBSCRIPTS = {"i": "\u1d62", "j": "\u2c7c", "k": "\u2096", "n": "\u2099"}
 FONT = "DejaVu Sans"
 """matplotlib's own."""
 LETTER_INCHES = 0.05
@@ -133,7 +137,11 @@ def _add_foot(page: Page, legends: dict[Axes, Keys], caption: str, columns: int)
     below = foot = (text.count("\n") + 1.8) * 1.25 * CAPTION_POINTS / 72 if text else 0.0
     shared: Keys = {}
     for label, key in (entry for keys in legends.values() for entry in keys.items()):
-        shared[label] = key if key[1] else shared.get(label, key)
+        (line, note), (before, noted) = key, shared.get(label, key)
+        if before.get_linestyle() == "None":  # Points in one panel may be a line in another.
+            before.set_linestyle(line.get_linestyle())
+        before.set_marker(before.get_marker() or line.get_marker())
+        shared[label] = before, note or noted
     looks = {(line.get_color(), line.get_marker(), line.get_linestyle()) for line, _ in shared.values()}
     if len(looks) < len(shared):
         height, shared = 1.2 * height, {}
@@ -147,7 +155,7 @@ def _add_foot(page: Page, legends: dict[Axes, Keys], caption: str, columns: int)
     if shared:
         page.legend(loc="lower center", bbox_to_anchor=(0.5, below / height), borderaxespad=0, **options)
     page.text(0.15 / width, 0.07 / height, text, fontsize=CAPTION_POINTS, verticalalignment="bottom")
-    page.set_layout_engine(ConstrainedLayoutEngine(rect=(0, foot / height, 1, 1 - foot / height)))
+    page.set_layout_engine(ConstrainedLayoutEngine(w_pad=0.1, rect=(0, foot / height, 1, 1 - foot / height)))
 
 
 def _plot(axes: Axes, plot: Plot) -> Keys:
@@ -158,13 +166,13 @@ def _plot(axes: Axes, plot: Plot) -> Keys:
         _series(axes, series, plot, x, y)
         for edge, beyond in enumerate(y.beyond(series.y) if series.style == "points" else ()):
             if beyond.size:
-                look = _look(series, plot, marker=(CARETDOWN, CARETUP)[edge], markersize=5)
+                look = _look(series, plot, marker=(CARETDOWN, CARETUP)[edge], markersize=5, clip_on=False)
                 on_edge = axes.get_xaxis_transform()
                 axes.plot(series.x[beyond], np.full(len(beyond), edge), transform=on_edge, **look)
                 keys[OFF_SCALE] = Line2D([], [], color="black", linestyle="none", marker=look["marker"]), ""
     for rule in plot.rules:
         across = axes.axvline if rule.axis == "x" else axes.axhline
-        line = across(rule.at, color=rule.ink.on_light, linestyle=":", linewidth=1, zorder=1)
+        line = across(rule.at, color=rule.ink.on_light, linestyle=RULES[rule.axis], linewidth=0.8, zorder=1)
         if rule.label:
             keys[rule.label] = line, ""
     for scale, name, ruler in zip((x, y), "xy", (axes.xaxis, axes.yaxis), strict=True):
@@ -179,8 +187,11 @@ def _plot(axes: Axes, plot: Plot) -> Keys:
         elif scale.axis.whole:
             ruler.set_major_locator(MaxNLocator(6, integer=True))
         elif name == "x":  # whose labels would run together
-            ruler.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        label = _literal(scale.axis.text())
+            ruler.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+            ruler.set_minor_locator(AutoMinorLocator())
+        label = re.sub(
+            r"(?<=[xf])_([ijkn])\b", lambda found: SUBSCRIPTS[found[1]], _literal(scale.axis.text())
+        )
         axes.set(**{f"{name}lim": 10**limits if scale.axis.log else limits, f"{name}label": label})
     if names := _named(plot):
         axes.set_xticks(range(1, len(names) + 1), map(_literal, names), rotation=90, fontsize=8)
@@ -225,7 +236,8 @@ def _series(axes: Axes, series: Series, plot: Plot, x: Scale, y: Scale) -> None:
         series = replace(series, x=series.x + 0.6 * ((place + 0.5) / len(plot.series) - 0.5))
     _spread(axes, series, plot, x, y)
     marked = np.flatnonzero(np.isfinite(series.y))
-    if series.style == "line":
+    if series.style == "line":  # Its marker tells it from other lines, and might be taken for a point.
+        look |= {"marker": ""} if sum(one.style == "line" for one in plot.series) == 1 else {}
         marked = marked[-1:]
     elif series.style == "marked":
         every = -(-len(series.x) // MOST_MARKERS) or 1
@@ -297,6 +309,8 @@ def _picture(page: Page, axes: Axes, picture: Picture) -> None:
         axes.spines[:].set_visible(True)
         for ruler in (axes.xaxis, axes.yaxis):
             ruler.set_major_locator(MaxNLocator(5, integer=True))
+            if picture.labels and all(label.isdecimal() for label in picture.ends(0)):
+                ruler.set_major_formatter(lambda at, _: _literal("".join(picture.labels[int(at) :][:1])))
         if names := [_literal(shortened(name, LONGEST_LABEL)) for name in _named(picture)]:
             size = min(8, 130 / len(names))
             axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)

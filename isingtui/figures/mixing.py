@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 GAP_SIZES = (2, 4, 6, 10, 14, 20, 30, 40, 60, 80, 100, 125, 150, 175, 200)
 GAP_BETAS = ((0.5, COOL), (1.0, GREEN), (1.5, WARM))
+GAP_DECADES = 4
 CURVE_POINTS = 2001
 
 
@@ -39,7 +40,7 @@ def norms(point: "MixingPoint", scan: Sequence["MixingPoint"], crossing: float |
             floats(one.norm for one in scan),
             COOL,
         ),
-        Series("here", floats([point.beta]), floats([point.norm]), PLAIN, "points"),
+        _here(point, point.norm),
     )
     rules = [AxisLine("y", 1.0)]
     if crossing is not None:
@@ -55,10 +56,15 @@ def gaps(point: "MixingPoint", scan: Sequence["MixingPoint"]) -> Plot:
     series = [Series("Dobrushin's bound", betas, floats(one.gap_bound for one in points), COOL)]
     if (known := np.isfinite(true)).any():
         series.append(Series("true gap", betas[known], true[known], WARM))
-    series.append(
-        Series("here", floats([point.beta]), floats([point.gap or point.gap_bound]), PLAIN, "points")
-    )
-    return Plot("Spectral gap", Axis("β", low=0), Axis("gap", log=True), tuple(series), blank=point.refusal)
+    series.append(here := _here(point, point.gap or point.gap_bound))
+    # An exponentially small gap leaves the foot of the plot, rather than pressing the rest against the top.
+    floor = float(np.fmin(np.nanmax(true, initial=0) / 10**GAP_DECADES, here.y[0] / 10))
+    y = Axis("gap", log=True, low=floor if (true < floor).any() else None)
+    return Plot("Spectral gap", Axis("β", low=0), y, tuple(series), blank=point.refusal)
+
+
+def _here(point: "MixingPoint", value: float | None) -> Series:
+    return Series(f"β = {point.beta:g}", floats([point.beta]), floats([value]), PLAIN, "points")
 
 
 def curie_weiss(n: int, beta: float, theta: float) -> tuple[Plot, Plot, Plot]:
@@ -80,11 +86,11 @@ def curie_weiss(n: int, beta: float, theta: float) -> tuple[Plot, Plot, Plot]:
     distribution = Series(f"n = {n:,}", m[shown], probabilities[shown], WARM)
     sizes = floats(GAP_SIZES)
     by_size = tuple(
-        Series(f"β = {b:g}", sizes, np.exp([closed.log_gap(size, b, theta) for size in GAP_SIZES]), ink)
+        Series("", sizes, np.exp([closed.log_gap(n, b, theta) for n in GAP_SIZES]), ink, variant=f"β={b:g}")
         for b, ink in (dict(GAP_BETAS) | {beta: PLAIN}).items()
     )
     return (
-        Plot(f"Curie-Weiss f_n(m), {at}", axis, Axis("f"), energies, peaks),
+        Plot(f"Curie-Weiss f(m), {at}", axis, Axis("f_n(m)"), energies, peaks),
         Plot(f"Curie-Weiss P(M), {at}", axis, Axis("P", low=0), (distribution,)),
         Plot("Curie-Weiss gap against n", Axis("spins n", low=0, whole=True), Axis("gap", log=True), by_size),
     )

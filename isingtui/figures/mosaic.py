@@ -59,6 +59,14 @@ def mosaic(picture: Picture, width: int, height: int, look: Look, spot: Spot | N
     ]
 
 
+def footer_of(picture: Picture) -> str:
+    """What a matrix's columns are, or a map's crosses."""
+    if picture.spins is not None:
+        return f"{CLAMPED} clamped" * bool(picture.clamped)
+    first, last = (shortened(name, LONGEST_LABEL) for name in picture.ends(axis=1))
+    return f"{picture.columns}: {first} to {last} →"
+
+
 def cell_at(picture: Picture, width: int, height: int, column: int, row: int) -> Spot | None:
     """The entry that `mosaic` draws at a character."""
     (indent, across, down, _), (rows, columns) = _placing(picture, width, height), picture.values.shape
@@ -69,14 +77,17 @@ def cell_at(picture: Picture, width: int, height: int, column: int, row: int) ->
 
 def _placing(picture: Picture, width: int, height: int) -> Placing:
     rows, columns = picture.values.shape
-    names = [*map(printable, picture.labels)] or ["0", str((picture.size or rows) - 1)]
-    names = [shortened(name, min(LONGEST_LABEL, width // 3)) for name in names] * (picture.spins is None)
+    named = 0 < len(picture.labels) < height
+    names = picture.labels if named else picture.ends(axis=0)
+    names = [shortened(printable(name), min(LONGEST_LABEL, width // 3)) for name in names] * (
+        picture.spins is None
+    )
     margin = max((cell_len(name) + 1 for name in names), default=0)
     zoom = min(2 * (height - 1) / rows, (width - margin) / columns)
     zoom = int(zoom) if zoom >= 1 and int(zoom) / zoom > 0.7 else zoom
     across, down = max(int(columns * zoom + 1e-9), 1), max(int(rows * zoom + 1e-9), 1)
     labels = {(down - 1) // 2: names[-1], 0: names[0]} if names else {}
-    if picture.labels and down >= 2 * len(names):
+    if named and down >= 2 * len(names):
         labels = {int((row + 0.5) * down / rows) // 2: name for row, name in enumerate(names)}
     return Placing(margin + (width - margin - across) // 2, across, down, labels)
 

@@ -132,7 +132,7 @@ def error_against_time(comparison: Comparison) -> Plot:
     )
     rules = []
     if comparison.reference and comparison.truth:
-        label = METHODS[comparison.reference].label
+        label = f"time of {METHODS[comparison.reference].label}"
         rules.append(AxisLine("x", 1e3 * comparison.truth.seconds, label, ink_of(comparison.reference)))
     if floor := comparison.noise_floor()["rms_means"]:
         rules.append(AxisLine("y", floor, "noise floor"))
@@ -150,7 +150,7 @@ def error_against_time(comparison: Comparison) -> Plot:
 
 def couplings(model: IsingModel) -> Picture:
     picture = matrix_picture("Couplings", "w" + " on ±1" * _binary(model), *model.edges, model.weights, True)
-    return replace(picture, labels=model.labels if model.labelled and picture.block == 1 else ())
+    return replace(picture, labels=model.labels if model.labelled else ())
 
 
 def _binary(model: IsingModel | None) -> bool:

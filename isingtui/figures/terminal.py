@@ -14,7 +14,7 @@ from isingtui.figures.cursor import Spot
 from isingtui.figures.data import Figure, Picture, Plot
 from isingtui.figures.inks import GUIDE, Look
 from isingtui.figures.layers import Canvas, layers, with_spreads
-from isingtui.figures.mosaic import CLAMPED, cell_at, mosaic
+from isingtui.figures.mosaic import cell_at, footer_of, mosaic
 from isingtui.figures.plotext_canvas import Layer, paint
 from isingtui.figures.scales import Ticks, scales
 from isingtui.tables import printable, shortened
@@ -24,7 +24,7 @@ Line = list[Segment]
 SMALLEST = (16, 4)
 FRAME_ROWS = 3
 """The legend, the axis and its ticks."""
-COLUMNS_PER_TICK = 9
+COLUMNS_PER_TICK = 7
 
 _TURNED = {"┊": "┈", "┈": "┊", "↑": "→", "↓": "←"}
 
@@ -50,8 +50,7 @@ def draw(figure: Figure, width: int, height: int, look: Look, spot: Spot | None 
     if not _fits(figure, width, height):
         return Drawing(_notice(figure.blank if figure.empty else "Too small.", width, height, look), "")
     if isinstance(figure, Picture):
-        footer = f"{CLAMPED} clamped" if figure.clamped else figure.columns and f"{figure.columns} →"
-        return Drawing(mosaic(figure, width, height, look, spot), footer)
+        return Drawing(mosaic(figure, width, height, look, spot), footer_of(figure))
     plot = _as_drawn(figure)
     canvas, side_ticks, tags, right = _frame(plot, width, height, look, spot)
     strata, axes = layers(plot, canvas, spot), Style() if look.ansi else look.style(GUIDE)

@@ -94,10 +94,10 @@ def results_table(comparison: FitComparison, unfinished: Mapping[str, Status] = 
                 styles=[YELLOW if (_worst(one) or 0) > MISFIT else None for one in outcomes],
                 short="misfit",
             ),
-            of_scores("entropy", "entropy", 2),
-            Column("edges", [fit and fit.model.edges.size for fit in fits], "{:,}".format, rank=2),
-            Column("iterations", [fit and fit.iterations for fit in fits], str, rank=4),
-            Column("time", [fit and fit.seconds for fit in fits], duration, rank=3),
+            of_scores("entropy", "entropy", 3),
+            Column("edges", [fit and fit.model.edges.size for fit in fits], "{:,}".format, rank=3),
+            Column("iterations", [fit and fit.iterations for fit in fits], str, rank=5),
+            Column("time", [fit and fit.seconds for fit in fits], duration, rank=4),
             status_column(states),
         ),
     )
@@ -113,8 +113,8 @@ def checks_table(comparison: FitComparison) -> TextTable:
             for check, misfit in zip(checks, misfits, strict=True)
         ]
         styles = [YELLOW if misfit and misfit > MISFIT else None for misfit in misfits]
-        columns.append(Column(name, cells, str, styles=styles, short=_SHORT.get(name, "")))
-    return TextTable("Misfit in standard errors: about 1 if the model is true", tuple(columns))
+        columns.append(Column(name, cells, str, rank=1, styles=styles, short=_SHORT.get(name, "")))
+    return TextTable("Misfit, in standard errors", tuple(columns))
 
 
 def couplings_table(comparison: FitComparison, most: int | None = None) -> TextTable:
@@ -179,6 +179,11 @@ def report(comparison: FitComparison, figures: Mapping[str, Figure], method: str
     """The model that it offers is that of `method`."""
     fit, request = comparison.outcomes[method].fit if method else None, comparison.request
     settings = [f"{name}={spell(value)}" for name, value in request.assignments().items()]
+    settings += (
+        f"l2={one.fit.l2:.3g} for {label(comparison, name)}"
+        for name, one in comparison.outcomes.items()
+        if one.fit and one.fit.l2 and "l2" not in request.assignments()
+    )
     spared = ("means", "convergence") if "intervals" in figures else ("means",)  # which leaves six
 
     def results() -> Iterator[dict[str, Any]]:

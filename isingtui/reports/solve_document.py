@@ -12,12 +12,13 @@ from engine.result import Result
 from isingtui.figures import captions
 from isingtui.figures.data import Figure
 from isingtui.reports.report import Report, command_line
-from isingtui.reports.solve_text import SCALARS, listed
+from isingtui.reports.solve_text import listed
 from isingtui.reports.spins import pairs_table, spins_table
 
 SOLVE_METHODS = ("exact", "mf", "bp", "annealed")
 COUNT_METHODS = ("annealed", "telescoping", "naive", "self-reduction")
 
+_SCALARS = ("log_z", "log_z_stderr", "bound", "converged", "iterations", "work", "seconds", "algorithm")
 _MATRICES = ("correlations", "correlations_stderr")
 _ON_EDGES = {"edge_correlations": "edge_values", "edge_correlations_stderr": "edge_stderr"}
 
@@ -64,7 +65,7 @@ def report(
             low, high = result.log_z_interval or (None, None)
             yield (
                 {"method": method, "reference": comparison.reference}
-                | {name: getattr(result, name) for name in SCALARS}
+                | {name: getattr(result, name) for name in _SCALARS}
                 | {"log_z_low": low, "log_z_high": high, **comparison.errors(method)}
                 | dict(result.observables)
                 | {f"{name}_stderr": stderr for name, stderr in result.observables_stderr.items()}

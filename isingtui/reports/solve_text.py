@@ -1,7 +1,7 @@
 """Several methods on one model, for people: tables, statuses and sentences."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import partial
@@ -24,9 +24,7 @@ from engine.result import Result
 from engine.settings import spell
 from isingtui.figures.inks import GREEN, RED, YELLOW, Ink, ink_of
 from isingtui.figures.solve import reference_label
-from isingtui.tables import Column, TextTable, brief, duration, precise, with_error
-
-SCALARS = ("log_z", "log_z_stderr", "bound", "converged", "iterations", "work", "seconds", "algorithm")
+from isingtui.tables import Column, TextTable, brief, duration, missing, precise, with_error
 
 
 class Status(NamedTuple):
@@ -36,7 +34,7 @@ class Status(NamedTuple):
     """By default, its last word."""
 
 
-CONVERGED, NOT_CONVERGED = Status("converged", GREEN, "ok"), Status("not converged", RED, "unconv.")
+CONVERGED, NOT_CONVERGED = Status("converged", GREEN, "ok"), Status("not converged", RED, "not conv")
 
 
 def status_column(states: Sequence[Status]) -> Column:
@@ -84,23 +82,11 @@ def notes(comparison: Comparison, method: str) -> tuple[str, ...]:
 
 def details(comparison: Comparison, method: str) -> str:
     """All that there is to say about one method's run."""
-    paragraphs = [METHODS[method].summary, *notes(comparison, method)]
-    if concerns(comparison, method):
-        paragraphs.append(reference_text(comparison))
+    paragraphs = [*notes(comparison, method), reference_text(comparison) * concerns(comparison, method)]
     if result := comparison.results.get(method):
-        facts = {name: getattr(result, name) for name in SCALARS} | {
-            **comparison.errors(method),
-            **result.observables,
-        }
-        explanation = comparison.explanations.get(method)
-        facts |= {**result.diagnostics, **(explanation.diagnostics if explanation else {})}
-        answers = {"log_z", *result.observables}
-        lines = (
-            f"{name:<22} {_fact(value, name in answers)}"
-            for name, value in facts.items()
-            if value is not None
-        )
-        paragraphs.append("\n".join(lines))
+        facts = ((name, value) for name, value in _facts(comparison, method, result) if value is not None)
+        paragraphs.append("\n".join(f"{name:<22} {_fact(value)}" for name, value in facts))
+    paragraphs.append(METHODS[method].summary)
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -128,9 +114,19 @@ def results_table(
         if truth and getattr(truth, measure.field) is None:
             measure = ERRORS.get(measure.stand_in or "", measure)
         rank = 1 if counting else 0 if measure.name == leading else measure.rank
-        values, show = [e[measure.name] for e in errors], partial(error_text, signed=measure.signed)
+
+        def show(cell: tuple[float, Result], digits: int = 3) -> str:
+            """The error of a mere bound is a bound too."""
+            return "≥ " * (measure.signed and _is_bound(cell[1])) + error_text(
+                cell[0], measure.signed, digits
+            )
+
+        cells = [
+            None if missing(e[measure.name]) else (e[measure.name], r)
+            for e, r in zip(errors, results, strict=True)
+        ]
         least, terse = 7 + measure.signed, partial(show, digits=2)
-        return Column(measure.symbol, values, show, rank=rank, least=least, terse=terse)
+        return Column(measure.symbol, cells, show, rank=rank, least=least, terse=terse)
 
     answers = [result if result and result.log_z is not None else None for result in results]
     leading = leading_error(methods, comparison.candidates)
@@ -173,14 +169,13 @@ def observables_table(comparison: Comparison, methods: Sequence[str]) -> TextTab
 def bracket_text(comparison: Comparison) -> str:
     """The proven bounds, rounded outwards so that they stay bounds.
 
-    A side is left out if it is over n log 2 from log Z: the best state alone brackets it that closely.
+    An upper one is left out if it is over n log 2 above log Z: the best state alone gives one that close.
     """
     (lower, upper), (below, above) = comparison.bracket(), comparison.bracketing_runs()
     truth = comparison.truth
-    if (
-        centre := truth.log_z if truth and truth.converged and truth.log_z is not None else lower
-    ) is not None:
-        below, above = (run if run and _near(run, centre) else None for run in (below, above))
+    centre = truth.log_z if truth and truth.converged and truth.log_z is not None else lower
+    if above and upper is not None and centre is not None:
+        above = above if upper - centre <= len(above.labels or ()) * math.log(2) else None
     text = "log Z"
     if below and lower is not None:
         text = f"{METHODS[below.method].label} {_rounded(lower, ROUND_FLOOR)} ≤ {text}"
@@ -204,8 +199,8 @@ def reference_text(comparison: Comparison) -> str:
     if not row.stochastic:
         return f"The reference is an approximation. The errors are only differences from {row.label}."
     sentences = [f"The reference is an estimate{'' if truth.converged else ', and it did not converge'}."]
-    if missing := [measure.subject for measure in unmeasured(truth)]:
-        sentences.append(f"It has no error bar in {' or '.join(missing)}, so no error is measured there.")
+    if subjects := [measure.subject for measure in unmeasured(truth)]:
+        sentences.append(f"It has no error bar in {' or '.join(subjects)}, so no error is measured there.")
     if lacking:
         sentences.append(f"It gives no {lacking}.")
     floors = comparison.noise_floor()
@@ -218,18 +213,33 @@ def reference_text(comparison: Comparison) -> str:
 
 def concerns(comparison: Comparison, method: str) -> bool:
     """Whether `reference_text` explains a method's row: it is the reference, or its errors are missing."""
-    missing = comparison.reference_refusal or (comparison.truth and unmeasured(comparison.truth))
-    return comparison.is_reference(method) or (method in comparison.results and bool(missing))
+    lacking = comparison.reference_refusal or (comparison.truth and unmeasured(comparison.truth))
+    return comparison.is_reference(method) or (method in comparison.results and bool(lacking))
 
 
-def _fact(value: Any, in_full: bool) -> str:
-    if not isinstance(value, float):
-        return spell(value)
-    return f"{value:.12g}" if in_full else precise(value)
+def _facts(comparison: Comparison, method: str, result: Result) -> Iterator[tuple[str, Any]]:
+    """Under the names that the tables and the plots give them. Answers keep twelve digits."""
+    if result.log_z is not None:
+        bound = f", {'an' if result.bound == 'upper' else 'a'} {result.bound} bound" if result.bound else ""
+        yield "log Z", f"{result.log_z:.12g}{bound}"
+        yield "its standard error", result.log_z_stderr
+        yield "log10 Z", f"{result.log_z / math.log(10):.12g}"
+    yield from ((ERRORS[name].symbol, error) for name, error in comparison.errors(method).items())
+    yield from (
+        (name.replace("_", " "), f"{value:.12g}")
+        for name, value in result.observables.items()
+        if value is not None
+    )
+    yield from {"converged": result.converged, "algorithm": result.algorithm}.items()
+    yield from {"iterations": result.iterations, "spin updates": result.work}.items()
+    yield "time", duration(result.seconds)
+    explanation = comparison.explanations.get(method)
+    diagnostics = {**result.diagnostics, **(explanation.diagnostics if explanation else {})}
+    yield from ((name.replace("_", " "), value) for name, value in diagnostics.items())
 
 
-def _near(run: Result, log_z: float) -> bool:
-    return run.log_z is not None and abs(run.log_z - log_z) <= len(run.labels or ()) * math.log(2)
+def _fact(value: Any) -> str:
+    return precise(value) if isinstance(value, float) else spell(value)
 
 
 def _title(comparison: Comparison) -> str:
@@ -243,8 +253,13 @@ def _title(comparison: Comparison) -> str:
     )
 
 
+def _is_bound(result: Result) -> bool:
+    """Whether an estimator gave only a lower bound, for want of an estimate that can be trusted."""
+    return result.bound == "lower" and METHODS[result.method].stochastic
+
+
 def _log_z(result: Result, decimals: int = 6) -> str:
-    if result.log_z is not None and result.bound == "lower" and METHODS[result.method].stochastic:
+    if result.log_z is not None and _is_bound(result):
         return f"≥ {_rounded(result.log_z, ROUND_FLOOR, '0.1')}"
     if not (stderr := result.log_z_stderr) or (decimals < 6 and stderr < 10**-decimals):
         return f"{result.log_z:.{decimals}f}"

@@ -11,7 +11,7 @@ from engine.model.basis import STATES, on_01
 from engine.result import Result
 from engine.runtime.arrays import Floats, Spins
 from isingtui.reports.states import in_basis
-from isingtui.tables import Column, TextTable
+from isingtui.tables import MATTERS, Column, TextTable
 
 
 def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str]) -> TextTable:
@@ -24,14 +24,14 @@ def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str
     fields = on_01(model.edges, model.weights, model.fields, model.offset)[1] if binary else model.fields
     columns = [
         spin_column(model),
-        Column("clamp", clamps, words.__getitem__),
+        Column("clamp", clamps, words.__getitem__, rank=0 if model.clamps else 98),
         Column("θ", fields, lambda value: f"{value:z.3f}", rank=99),
     ]
     results = {m: r for m in methods if (r := comparison.results.get(m)) and r.means is not None}
     for rank, (method, result) in enumerate(results.items()):
         means = np.asarray(result.means)
         values, style = ((1 + means) / 2, "z.4f") if binary else (means, "+z.4f")
-        columns.append(_column_of(method, result, values, style, rank))
+        columns.append(_column_of(method, result, values, style, min(rank, MATTERS)))
     return TextTable(_titled("Means on 0 and 1: P(1)" if binary else "Mean spins", results), tuple(columns))
 
 

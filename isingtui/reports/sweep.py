@@ -1,6 +1,6 @@
 """A sweep's tables, caveats and document, and the command that repeats it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import starmap
@@ -32,6 +32,8 @@ from isingtui.tables import Column, TextTable, brief, missing, with_error
 
 if TYPE_CHECKING:
     from engine.experiments.sweep_result import Sweep
+
+_TERSE = {"mean": "mean", "median": "med."}
 
 
 def tables(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = ()) -> list[TextTable]:
@@ -89,7 +91,7 @@ def errors_table(sweep: "Sweep", statistic: Statistic) -> TextTable:
         if own != usual and several:
             heading, terse_heading = (
                 f"{symbol} ({own})",
-                f"{own[:4].rstrip('i')} {symbol.removeprefix('RMS ')}",
+                f"{_TERSE[own]} {symbol.removeprefix('RMS ')}",
             )
 
         def show(row: dict[str, Any], digits: int = 3) -> str:
@@ -122,7 +124,9 @@ def observables_table(sweep: "Sweep") -> TextTable:
     """The mean of each observable over instances, with its standard error."""
 
     def column(rank: int, name: str) -> Column:
-        return Column(name, [cell(row, name) for row in sweep.rows], str, rank=rank)
+        return Column(
+            name, [cell(row, name) for row in sweep.rows], str, rank=rank, short=QUANTITIES[name].symbol
+        )
 
     def cell(row: dict[str, Any], name: str) -> str | None:
         method = METHODS[row["method"]]
@@ -248,16 +252,26 @@ def document(sweep: "Sweep") -> dict[str, Any]:
 
 
 def report(sweep: "Sweep", statistic: Statistic, quantities: tuple[str, ...] = ()) -> Report:
-    records: dict[str, Records] = {"summary": lambda: sweep.rows}
+    plotted = quantities or main_quantities(sweep.plan)
+    records: dict[str, Records] = {"summary": lambda: _summary_rows(sweep, plotted)}
     if not sweep.path or sweep.path.exists():  # a deleted run takes its instances with it
         records["instances"] = sweep.instance_rows
     return Report(
         reproduction(sweep.plan),
         lambda: document(sweep),
         records,
-        [curves(sweep, quantity, statistic) for quantity in quantities or main_quantities(sweep.plan)],
+        [curves(sweep, quantity, statistic) for quantity in plotted],
         captions.of_sweep(sweep),
     )
+
+
+def _summary_rows(sweep: "Sweep", plotted: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Of their many columns, those that are plotted come first."""
+    first = [*(axis.name for axis in sweep.plan.axes), "method"]
+    for name in plotted:
+        ends = ("mean", "stderr") if name in sweep.plan.observables else ("mean", "std", "median")
+        first += (f"{available(sweep, name)}_{end}" for end in ends)
+    return ({key: row[key] for key in first if key in row} | row for row in sweep.rows)
 
 
 def _partly_measured(sweep: "Sweep") -> list[tuple[int, int]]:

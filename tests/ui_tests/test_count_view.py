@@ -14,7 +14,7 @@ async def test_both_starts_are_drawn_until_one_is_chosen(n, other, short_chains)
     )
     async with exploring(Session(state), view="Count") as explorer:
         assert explorer.state.other_start.algorithm == other
-        assert f"{other} start" in explorer.text
+        assert f"annealed from {other}" in explorer.text
         await explorer.go_to("start")
         await explorer.press("right")
         assert explorer.state.other_start is None
@@ -23,6 +23,6 @@ async def test_both_starts_are_drawn_until_one_is_chosen(n, other, short_chains)
 async def test_a_small_screen_names_every_estimator_in_full():
     async with exploring("chain", (80, 24), n=6, beta=0.3, epsilon=0.3) as explorer:
         await explorer.press("c")
-        legend = "".join(explorer.text.splitlines()[2:4])
-        for name in ("annealed", "start", "telescoping", "self-reduction", "naive"):
+        legend = explorer.text.splitlines()[2]
+        for name in ("annealed", "telescoping", "self-reduction", "naive"):
             assert name in legend

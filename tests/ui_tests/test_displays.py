@@ -15,15 +15,23 @@ from isingtui.figures import cursor, maps, matplotlib_figure, solve, terminal
 from isingtui.figures.data import Axis, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, PALETTE, WARM, Look, ink_of
 from isingtui.figures.sweep import curves
+from isingtui.reports.solve_text import NOT_CONVERGED, status_column
 from isingtui.tables import Column, TextTable
 from tests.ui_tests.test_figures import LOOKS, PLOTS, text_of
 
 X = np.linspace(0, 1, 10)
+PLACES = np.arange(1.0, 26)
+NAMED = Plot(
+    "t",
+    Axis.of_names("pair", [f"pair {letter}" for letter in "abcdefghijklmnopqrstuvwxy"]),
+    Axis("w"),
+    (Series("", PLACES, PLACES, COOL, "points", (PLACES - 2, PLACES + 2)),),
+)
 
 
 def body(figure, width=60, height=16, **look):
     """The segments inside the axes."""
-    lines = terminal.draw(figure, width, height, Look(**look))
+    lines = terminal.draw(figure, width, height, Look(**look)).lines
     return [part for line in lines if any("┤" in s.text or "│" in s.text for s in line) for part in line]
 
 
@@ -65,10 +73,12 @@ def test_coinciding_curves_both_show(style):
         assert count(body(both, shaded=False), ink.marker) >= 4
 
 
-def test_the_tighter_cloud_is_on_top_unless_the_other_is_stressed():
-    wide, tight = Series("wide", X, X, WARM, "points"), Series("tight", X[:4], X[:4], COOL, "points")
+def test_the_better_cloud_is_on_top_unless_the_other_is_stressed():
+    wide, tight = solve.cloud("wide", X, X + 0.001, WARM), solve.cloud("tight", X[:4], X[:4], COOL)
     clouds = Plot("t", Axis("x"), Axis("y"), (wide, tight))
     assert (count(body(clouds), WARM.marker), count(body(clouds), COOL.marker)) == (6, 4)
+    covered = body(replace(clouds, series=(wide, solve.cloud("all", X, X, COOL))))
+    assert (count(covered, WARM.marker), count(covered, COOL.marker)) == (3, 7)
     assert count(body(clouds.stressing(lambda series: series is wide)), WARM.marker) == 10
     dimmed = body(clouds.stressing(lambda series: series is tight))
     assert {s.style.dim for s in dimmed if WARM.marker in s.text} == {True}
@@ -86,17 +96,37 @@ def test_an_outlier_is_marked_at_the_edge_and_does_not_stretch_the_axis():
 
 
 @pytest.mark.parametrize("width", [39, 52, 100])
-def test_a_legend_of_every_method_takes_one_row_beside_the_label(width):
-    series = tuple(Series(row.label, X, X, ink_of(name), "points") for name, row in METHODS.items())
-    lines = text_of(Plot("t", Axis("x"), Axis("y"), series).stressing(lambda s: s is series[-1]), width)
-    assert "│" in lines[2] or "┤" in lines[2]
-    assert series[-1].label[:5] in "".join(lines[:2])
+def test_a_legend_of_every_method_takes_one_row_and_cuts_no_name(width):
+    series = tuple(Series(row.label, X, X, ink_of(name), "points") for name, row in METHODS.items())[:12]
+    figure = Plot("t", Axis("x"), Axis("y"), series).stressing(lambda one: one is series[-1])
+    first, second, *_ = text_of(figure, width)
+    assert "│" in second or "┤" in second
+    assert series[-1].label in first.split()
+    markers, labels = {one.ink.marker for one in series}, {one.label for one in series}
+    assert markers <= set(first.split()) <= markers | labels | {"↑", "y"}
+    assert ("↑ y" in first) != ("↑ y" in terminal.draw(figure, width, 16, Look()).footer)
+
+
+def test_a_setting_stands_beside_the_end_of_its_curve():
+    series = (Series("MF", X, X * k, WARM, "marked", variant=f"c={k}") for k in (0.25, 0.5, 1))
+    lines = text_of(Plot("t", Axis("x"), Axis("y"), tuple(series)))
+    assert [line.split()[-1] for line in lines if f"{WARM.marker} " in line[-6:]] == ["1", "0.5", "0.25"]
+
+
+def test_names_run_down_the_side_and_follow_the_cursor():
+    first, *rows, _, _ = text_of(NAMED, 60, 8)
+    assert "pair, 5 of 25" in first
+    assert [row.split("┤")[0] for row in rows] == list(NAMED.x.names[:5])
+    assert (np.diff([row.index(COOL.marker) for row in rows]) > 0).all()
+    spot = cursor.moved(NAMED, (0, 23), 0, 1)
+    assert "pair y" in "".join(part.text for part in terminal.draw(NAMED, 60, 8, Look(), spot).lines[5])
+    assert next(NAMED.table().records())["pair"] == "pair a"
 
 
 def test_a_label_speaks_of_spreads_only_where_they_are_drawn(sweep):
     figure = curves(sweep, "rms_means")
-    assert "(mean)" in text_of(figure)[0]
-    assert "(mean ± sd)" in text_of(figure.stressing(lambda series: series.variant == "c=0.6"))[0]
+    assert "(mean)" in text_of(figure, 100)[0]
+    assert "(mean ± sd)" in text_of(figure.stressing(lambda series: series.variant == "c=0.6"), 100)[0]
 
 
 def test_many_running_estimates_keep_their_last_intervals():
@@ -120,6 +150,8 @@ def test_a_spread_that_would_plunge_down_a_log_axis_is_drawn_upwards():
     logged = linear.rescaled().drawable()
     assert logged.y.text() == "y (mean + sd)"
     np.testing.assert_array_equal(logged.series[0].spread, [X + 1, 2 * X + 2])
+    signed = replace(linear, series=(replace(series, y=-X),)).rescaled()
+    assert (signed.title, signed.y.label, signed.series[0].y[-1]) == ("t, log scale", "|y|", 1)
 
 
 @pytest.mark.parametrize("n", [200, 800, 20_000])
@@ -130,7 +162,7 @@ def test_a_shrunken_matrix_keeps_its_symmetry_and_each_signs_share(n, share):
     weights = np.where(rng.random(len(first)) < share, 1.0, -1.0)
     picture = matrix_picture("t", "w", n, first, second, weights, mirror=True)
     np.testing.assert_array_equal(picture.values, picture.values.T)
-    lines = terminal.draw(picture, 80, 21, Look())[1:]
+    lines = terminal.draw(picture, 80, 21, Look()).lines[1:]
     cells = [
         [(s.style.color if s.text[0] == "▀" and upper else s.style.bgcolor) for s in line[1:] for _ in s.text]
         for line in lines
@@ -148,14 +180,15 @@ def test_two_values_have_a_key_of_two():
     )
 
 
-def test_a_growing_status_is_cut_before_a_column_that_matters_goes():
-    def shown(status):
-        error, time = Column("Δ log Z", [0.5], rank=2), Column("time", [1.0], rank=3)
-        table = TextTable("", (error, time, Column("status", [status], str, least=9, yielding=True)))
-        return [column.padded(column.cell(0), width).strip() for column, width in table.fitted(24, live=True)]
-
-    assert shown("converged") == ["0.5", "1", "converged"]
-    assert shown("not converged at all") == ["0.5", "not converged …"]
+def test_cells_are_terse_before_a_column_that_matters_goes():
+    error, time = Column("Δ log Z", [0.5], rank=2), Column("time", [1.0], rank=3)
+    table = TextTable("", (error, time, status_column([NOT_CONVERGED])))
+    assert [[column.cell(0) for column, _ in table.fitted(room)] for room in (28, 22, 17, 16)] == [
+        ["0.5", "1", "not converged"],
+        ["0.5", "not converged"],
+        ["0.5", "not conv"],
+        ["not conv"],
+    ]
 
 
 def test_no_two_methods_or_plug_ins_look_alike(monkeypatch):
@@ -176,6 +209,7 @@ def test_a_model_of_zeros_and_ones_is_plotted_as_such(tmp_path):
     figure = solve.means(engine.compare(model, ["mf"], workers=1), model)
     assert (figure.x.label, figure.y.label) == ("exact P(1)", "P(1)")
     np.testing.assert_allclose(figure.series[0].y, 1 / (1 + np.exp([-1, 2])))
+    assert [row["of"] for row in figure.table().records()] == ["spin 0", "spin 1", "", ""]
 
 
 @pytest.mark.parametrize(
@@ -210,23 +244,23 @@ def test_a_large_antiferromagnet_keeps_both_signs():
 @given(PLOTS, st.lists(st.sampled_from([(1, 0), (-10, 0), (0, 1), (0, -1)]), max_size=5), LOOKS)
 def test_a_cursor_stays_on_the_points_of_any_plot(figure, moves, look):
     figure = replace(figure, series=tuple(figure.series))
-    spots = [cursor.start(figure), terminal.spot_at(figure, 50, 14, look, 20, 5)]
+    spots = [cursor.start(figure), terminal.spot_at(figure, 50, 14, look, (20, 5))]
     for spot in filter(None, spots):
         for move in moves:
             spot = cursor.moved(figure, spot, *move)
         assert cursor.holds(figure, spot)
         assert cursor.reading(figure, spot)
-        assert len(terminal.draw(figure, 50, 14, look, spot)) <= 14
+        assert len(terminal.draw(figure, 50, 14, look, spot).lines) <= 14
 
 
 def test_a_click_finds_what_is_drawn_there():
     points = Plot("t", Axis("x"), Axis("y"), (Series("", X, X**2, COOL, "points"),))
     picture = maps.on_layout("t", "m", engine.generate("lattice", side=5), np.ones(25))
-    for figure, spot in ((points, (0, 7)), (picture, (1, 3))):
-        lines = terminal.draw(figure, 50, 14, Look(), spot)
+    for figure, spot in ((points, (0, 7)), (picture, (1, 3)), (NAMED, (0, 1)), (NAMED, (0, 20))):
+        lines = terminal.draw(figure, 50, 14, Look(), spot).lines
         flags = [[bool(s.style and s.style.reverse) for s in line for _ in s.text] for line in lines]
         ((row, column),) = ((y, line.index(True)) for y, line in enumerate(flags) if any(line))
-        assert terminal.spot_at(figure, 50, 14, Look(), column, row) == spot
+        assert terminal.spot_at(figure, 50, 14, Look(), (column, row), spot) == spot
 
 
 def test_a_page_has_a_panel_for_each_setting_a_caption_and_a_true_legend(sweep):

@@ -30,12 +30,15 @@ def series(draw):
 AXES = st.builds(Axis, st.just("axis"), st.booleans(), whole=st.booleans()) | st.just(
     Axis("axis", low=0, high=1)
 )
+AXES |= st.just(Axis("axis", log=True, low=1, high=20))
 RULES = st.builds(AxisLine, st.sampled_from("xy"), NUMBERS)
 PLOTS = st.builds(Plot, st.just("t"), AXES, AXES, st.lists(series(), max_size=3), st.lists(RULES, max_size=2))
 
 
 def text_of(figure, width=60, height=16, look=Look()):  # noqa: B008
-    return ["".join(segment.text for segment in line) for line in terminal.draw(figure, width, height, look)]
+    return [
+        "".join(segment.text for segment in line) for line in terminal.draw(figure, width, height, look).lines
+    ]
 
 
 @settings(max_examples=300)

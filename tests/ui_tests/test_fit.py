@@ -77,13 +77,13 @@ def test_the_data_is_never_overwritten(table):
 def test_plot(table):
     fit = engine.fit(table)
     titles = {(axes.get_title() or axes.get_title("left"))[4:] for axes in package.plot(fit).axes}
-    assert {"Couplings on 0 and 1 (exact)", "Active spins", "Patterns", "Convergence"} <= titles
+    assert {"Couplings by exact", "Active spins", "Patterns", "Convergence"} <= titles
 
 
 def test_figures_name_the_columns_and_speak_the_basis_of_the_data(table):
     drawn = figures.figures(FitComparison.of(fit := engine.fit(table)))
     picture = drawn["couplings"]
-    assert cursor.reading(picture, (0, 1)) == f"spin i [b]rain, spin j =wet · w = {np.log(6):.6g}"
+    assert cursor.reading(picture, (0, 1)) == f"spin i [b]rain, spin j =wet · w on 0/1 = {np.log(6):.6g}"
     assert "".join(text_of(picture)[1:]).replace("▀", "").split() == ["[b]rain", "=wet"]
     (axes,) = package.plot(fit, "couplings").axes
     assert [tick.get_text() for tick in axes.get_yticklabels()] == ["[b]rain", "=wet"]

@@ -162,7 +162,7 @@ async def test_a_runs_copy_of_a_changed_file_is_named_and_never_mixed_with_it(tm
 
 async def test_points_with_unconverged_runs_are_marked():
     async with exploring(view="Sweep", n=6, max_iterations=60, instances=5) as explorer:
-        assert "? not all converged" in explorer.text
+        assert "? unconverged" in explorer.text
         shares = [row["converged_fraction"] for row in explorer.state.sweep.rows if row["method"] == "mf"]
         marks = explorer.explorer.sweep.plots["rms_means"].figure.series[0].unconverged
         assert marks.tolist() == [share < 1 for share in shares]
@@ -220,7 +220,7 @@ async def test_a_temperature_reaches_every_view_and_the_form_shows_its_beta():
         shown = {field.name: field.text for field in screen.solve.fields("Model")}
         assert (shown["beta"], shown["T"]) == ("1", "2")
         assert explorer.state.comparison.truth.log_z == pytest.approx(math.log(2**5 * math.cosh(0.5) ** 4))
-        for key, title in (("c", "on a chain, β = 0.5"), ("m", "P(M), β = 0.5")):
+        for key, title in (("c", "chain's n, β = 0.5"), ("m", "P(M), β = 0.5")):
             await explorer.press(key)
             assert title in explorer.text
         await explorer.type_in("T", "")

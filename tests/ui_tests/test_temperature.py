@@ -31,7 +31,7 @@ def test_solve_takes_a_range_of_temperatures():
 
 def test_errors_are_printed_beside_observables_only_if_a_reference_is_named():
     words = ("solve", "chain", "n=3", "T=1,2", "--methods", "bp")
-    assert "specific_heat" in (shown := isingtui(*words).stdout)
+    assert "C/n" in (shown := isingtui(*words).stdout)
     assert "RMS m" not in shown
     assert "RMS m" in isingtui(*words, "reference=exact").stdout
 

@@ -89,7 +89,7 @@ until you choose a start. The line under the table gives proven bounds on log Z.
         partial = state.partial_results()
         results = {**state.comparison.results, **partial}
         other, basis = state.other_start, (state.model, results, state.other_start)
-        self.estimates.show(lambda: figures.estimates(state.request, state.comparison, partial, other), basis)
+        self.estimates.show(lambda: figures.estimates(state.request, state.comparison, partial), basis)
         self.schedule.show(lambda: figures.schedule(results, other), basis)
         self.variances.show(lambda: figures.stage_variances(results, other), basis)
         self.needs.show(

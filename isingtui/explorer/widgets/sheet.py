@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from isingtui.explorer.widgets.panel import FAR, Key, Panel
-from isingtui.tables import GAP, Column, TextTable
+from isingtui.tables import GAP, MATTERS, Column, TextTable
 
 CRAMPED = 60
 BORDER_CELLS = 6
@@ -54,7 +54,9 @@ class Sheet(Panel):
         self._top = 0
         self._skipped = 0
         """How many of the columns that can be left out have been scrolled past."""
-        self._more = self._width = 0
+        self._hidden: list[Column] = []
+        """The columns that are out of view to the right."""
+        self._width = 0
         self._footnote = ""
         self._hints: list[str] | str = ""
         self._fitted: list[tuple[Column, int]] | None = None
@@ -91,7 +93,7 @@ class Sheet(Panel):
         self.post_message(self.HintChanged())
 
     def action_shift(self, columns: int) -> None:
-        self._skipped, self._fitted = max(self._skipped + min(columns, self._more), 0), None
+        self._skipped, self._fitted = max(self._skipped + min(columns, len(self._hidden)), 0), None
         self.redraw()
 
     def action_page(self, pages: int) -> None:
@@ -134,7 +136,8 @@ class Sheet(Panel):
             rest = tuple(column for column in self.table.columns if column not in optional[: self._skipped])
             gap = GAP if self.size.width > CRAMPED else 1
             self._fitted = TextTable("", rest).fitted(self.size.width, gap)
-            self._more = sum(not c.elastic for c in rest) - sum(not c.elastic for c, _ in self._fitted)
+            shown = {column.heading for column, _ in self._fitted}
+            self._hidden = [column for column in rest if not (column.elastic or column.heading in shown)]
         rows, room = len(self.table), max(self.size.height - self.table.headed, 1)
         self._top = max(min(self._top, self.cursor, rows - room), self.cursor - room + 1, 0)
         self.caption(f"{self.page} {self.table.title}".strip(), self._footer(scrolls=rows > room))
@@ -152,7 +155,8 @@ class Sheet(Panel):
 
     def _footer(self, scrolls: bool) -> str:
         """The footnote, the cursor's place and the columns out of view, in the fullest wording that fits."""
-        row, rows, more = self.cursor + 1, len(self.table), self._more if self.has_focus else 0
+        told = self.has_focus or any(column.rank <= MATTERS for column in self._hidden)
+        row, rows, more = self.cursor + 1, len(self.table), len(self._hidden) * told
         for place, beyond in (
             (f"row {row:,} of {rows:,}", f"{more} more →"),
             (f"{row:,}/{rows:,}", "→"),
@@ -165,13 +169,24 @@ class Sheet(Panel):
 
     def _line(self, cells: list[tuple[str, Style]]) -> Strip:
         fitted = self._fitted or []
-        spare = self.size.width - sum(width for _, width in fitted)
-        widest = GAP if any(column.elastic for column, _ in fitted) else 2 * GAP
-        gap = " " * max(min(spare // max(len(fitted) - 1, 1), widest), 1)
         line = Strip(
-            Segment(gap * bool(index) + column.padded(text, width), style)
-            for index, ((column, width), (text, style)) in enumerate(zip(fitted, cells, strict=True))
+            Segment(" " * before + column.padded(text, width), style)
+            for before, (column, width), (text, style) in zip(
+                _gaps(fitted, self.size.width), fitted, cells, strict=True
+            )
         )
         if len(line.text.rstrip()) > self.size.width:
             return line.crop(0, self.size.width - 1) + Strip([Segment("…")])
         return line
+
+
+def _gaps(fitted: list[tuple[Column, int]], room: int) -> list[int]:
+    """Before each column. Where they are narrow, spare cells part the headings that would run together."""
+    spare = room - sum(width for _, width in fitted)
+    widest = GAP if any(column.elastic for column, _ in fitted) else 2 * GAP
+    gap = max(min(spare // max(len(fitted) - 1, 1), widest), 1)
+    full = [
+        at for at, (one, width) in enumerate(fitted) if at and cell_len(one.short or one.heading) == width
+    ]
+    parted = full[: max(spare - len(fitted) + 1, 0)] if gap == 1 else []
+    return [gap * bool(at) + (at in parted) for at in range(len(fitted))]
