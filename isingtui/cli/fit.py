@@ -58,6 +58,8 @@ def run(
         output.print_figures([plots["active"], plots["triplets"]])
         if len(couplings := reports.couplings_table(comparison, LISTED_COUPLINGS)):
             output.print_table(couplings)
+            if data.spins == "01":
+                output.note("For the couplings on ±1, which are a quarter of these, add spins=pm1.")
         output.print_table(reports.results_table(comparison))
         output.print_table(reports.checks_table(comparison))
         leading = comparison.outcomes[comparison.leading]

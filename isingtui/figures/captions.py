@@ -1,5 +1,6 @@
 """Captions for exported figures: all that a reader needs to know what was computed."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,12 @@ def of_sweep(sweep: "Sweep") -> str:
     served = {row["reference"] for row in sweep.rows if any(row[f"{name}_count"] for name in ERRORS)}
     references = [name for name in plan.references if served & {name, "mixed"} and not plan.observables]
     return " ".join([model, *_methods(request, plan.methods, swept), *_against(references)])
+
+
+def with_pin(caption: str, pinned: str) -> str:
+    """The caption, and the phrases in which a pinned result's differs from it."""
+    now, before = (re.split(r"[,:.](?: |$)", text) for text in (caption, pinned))
+    return f"{caption} Pinned: {', '.join(one for one in before if one not in now) or 'the same'}."
 
 
 def _model_settings(request: Request, swept: Collection[str]) -> list[str]:

@@ -200,7 +200,9 @@ class Plot:
         ]
         if any(series.names for series in self.series):
             columns.insert(1, Column("of", _PointNames(self.series), str, left=True, rank=2))
-        if any(series.spread for series in self.series):
+        if (self.y.spread or self.bars) and any(
+            series.spread for series in self.series
+        ):  # and not mere stems
             for end, name in enumerate(("low", "high")):
                 ends = joined(s.spread[end] if s.spread else np.full(len(s.x), np.nan) for s in self.series)
                 columns.append(Column(name, ends, precise, rank=1))

@@ -209,7 +209,7 @@ def _keys(plot: Plot, y: Scale) -> Keys:
         notes = doubt.strip(" ()"), group[0].note, f"interval {OFF_SCALE}" * lost
         keys[name] = Line2D([], [], **look), "; ".join(filter(None, notes))
     for variant, group in grouped(plot.foreground, "variant").items():
-        look = _look(replace(group[0], ink=common_ink(group), style="line"), plot, marker="")
+        look = _look(replace(group[0], ink=common_ink(group), style="marked"), plot, marker="")
         keys[variant] = Line2D([], [], **look), ""
     if plot.unconverged:
         hollow = Line2D([], [], color="black", linestyle="none", marker="o", markerfacecolor="white")
@@ -218,12 +218,16 @@ def _keys(plot: Plot, y: Scale) -> Keys:
 
 
 def _look(series: Series, plot: Plot, **changes: Any) -> dict[str, Any]:
-    """Variants differ in their dashes, which a page in black and white keeps."""
+    """Variants differ in their dashes, which a page in black and white keeps.
+
+    A plain line's marker tells it from other lines. On a lone one it might be taken for a point.
+    """
+    lone = "" if sum(one.style == "line" for one in plot.series) == 1 else series.ink.paper_marker
     varied = series.variant in plot.variants
     dashes = DASHES[plot.variants.index(series.variant) % len(DASHES)] if varied else "-"
     return {
         "color": series.ink.on_light,
-        "marker": {"guide": "", "ghost": "."}.get(series.style, series.ink.paper_marker),
+        "marker": {"guide": "", "ghost": ".", "line": lone}.get(series.style, series.ink.paper_marker),
         "linestyle": {"points": "none", "ghost": "none", "guide": ":"}.get(series.style, dashes),
         "alpha": {"points": 0.75, "ghost": 0.4}.get(series.style),
         **changes,
@@ -232,17 +236,18 @@ def _look(series: Series, plot: Plot, **changes: Any) -> dict[str, Any]:
 
 def _series(axes: Axes, series: Series, plot: Plot, x: Scale, y: Scale) -> None:
     place, look = plot.series.index(series), _look(series, plot)
+    depth = (
+        1.5 if series.backdrop else 3 + sorted(plot.series, key=lambda one: -one.miss).index(series) / 1000
+    )
     if plot.x.names and series.style == "points":  # side by side, so that none hides another
         series = replace(series, x=series.x + 0.6 * ((place + 0.5) / len(plot.series) - 0.5))
     _spread(axes, series, plot, x, y)
     marked = np.flatnonzero(np.isfinite(series.y))
-    if series.style == "line":  # Its marker tells it from other lines, and might be taken for a point.
-        look |= {"marker": ""} if sum(one.style == "line" for one in plot.series) == 1 else {}
+    if series.style == "line":
         marked = marked[-1:]
     elif series.style == "marked":
         every = -(-len(series.x) // MOST_MARKERS) or 1
         marked = marked[place % every :: every]
-    ranked = sorted(plot.series, key=lambda one: -one.miss)
     # Earlier series lie under later ones and are thicker, so that all of those that coincide show.
     thickness = 1 + 0.45 * sum(_coincide(series, later, y) for later in plot.series[place + 1 :])
     axes.plot(
@@ -252,7 +257,7 @@ def _series(axes: Axes, series: Series, plot: Plot, x: Scale, y: Scale) -> None:
         rasterized=len(series.x) > MANY_POINTS,
         linewidth=STYLE["lines.linewidth"] * thickness**2,
         markersize=(size := STYLE["lines.markersize"] * thickness),
-        zorder=(depth := 1.5 if series.backdrop else 3 + ranked.index(series) / 1000),
+        zorder=depth,
         **look,
     )
     if (doubted := series.unconverged) is not None:

@@ -64,14 +64,14 @@ def levels_table(lowest: GroundStates, goal: Objective) -> TextTable:
     columns = (
         Column("state", range(1, len(lowest.states) + 1), str, left=True),
         Column(goal.name, list(map(goal.at, lowest.energies)), _number),
-        Column("spins unlike state 1", (lowest.states != lowest.states[0]).sum(axis=1), str),
+        Column("spins unlike #1", (lowest.states != lowest.states[0]).sum(axis=1), str),
     )
     return TextTable("Best states" if lowest.proven else "Best states found", columns)
 
 
 def states_table(model: IsingModel, lowest: GroundStates) -> TextTable:
     columns = (
-        state_column(f"state {rank + 1}", model, state, rank)
+        state_column(f"state #{rank + 1}" if len(lowest.states) > 1 else "value", model, state, rank)
         for rank, state in enumerate(lowest.states[:SHOWN_STATES])
     )
     return TextTable("Spins", (spin_column(model), *columns))

@@ -247,7 +247,7 @@ def _title(comparison: Comparison) -> str:
         return "Results; the reference refused"
     if comparison.truth and not measurable(comparison.truth):
         return "Results; the reference did not converge"
-    label = reference_label(comparison)
+    label = comparison.truth and reference_label(comparison)
     return (
         f"Results, against {label}" if label and not METHODS[str(comparison.reference)].exact else "Results"
     )

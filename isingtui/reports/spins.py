@@ -32,7 +32,7 @@ def spins_table(model: IsingModel, comparison: Comparison, methods: Sequence[str
         means = np.asarray(result.means)
         values, style = ((1 + means) / 2, "z.4f") if binary else (means, "+z.4f")
         columns.append(_column_of(method, result, values, style, min(rank, MATTERS)))
-    return TextTable(_titled("Means on 0 and 1: P(1)" if binary else "Mean spins", results), tuple(columns))
+    return TextTable(_titled("P(1) by spin" if binary else "Mean spins", results), tuple(columns))
 
 
 def spin_column(model: IsingModel) -> Column:

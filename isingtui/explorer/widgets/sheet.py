@@ -157,15 +157,14 @@ class Sheet(Panel):
         """The footnote, the cursor's place and the columns out of view, in the fullest wording that fits."""
         told = self.has_focus or any(column.rank <= MATTERS for column in self._hidden)
         row, rows, more = self.cursor + 1, len(self.table), len(self._hidden) * told
-        for place, beyond in (
-            (f"row {row:,} of {rows:,}", f"{more} more →"),
-            (f"{row:,}/{rows:,}", "→"),
-            ("", "→"),
-        ):
-            text = " · ".join(filter(None, (self._footnote, place * scrolls, beyond * bool(more))))
-            if cell_len(text) <= self.outer_size.width - BORDER_CELLS:
-                break
-        return text
+        phrases = self._footnote.split(" · ")
+        tails = [(f"row {row:,} of {rows:,}", f"{more} more →"), (f"{row:,}/{rows:,}", "→"), ("", "→")]
+        wordings = [(*phrases, place * scrolls, beyond * bool(more)) for place, beyond in tails]
+        wordings += [tuple(phrases[:kept]) for kept in range(len(phrases), 0, -1)]
+        texts = [" · ".join(filter(None, wording)) for wording in wordings]
+        return next(
+            (text for text in texts if cell_len(text) <= self.outer_size.width - BORDER_CELLS), texts[-1]
+        )
 
     def _line(self, cells: list[tuple[str, Style]]) -> Strip:
         fitted = self._fitted or []
