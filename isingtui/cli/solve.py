@@ -1,6 +1,5 @@
 """`solve` and `count`: several methods on one model."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from rich.console import RenderableType
 from engine.comparison import Comparison, Policy, execute, plan_comparison
 from engine.errors import NO_ANSWER, CancelledError, SettingError, SizeError
 from engine.experiments.axes import parse_axis
-from engine.formats import FORMATS
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.observables import observables_named
@@ -138,8 +136,3 @@ def _print(
         output.print_table(solve_text.observables_table(comparison, methods))
     if bracket := solve_text.bracket_text(comparison):
         output.stdout.print(f"\nProven: {bracket}")
-    if model.origin.startswith(FORMATS["uai"].title) and (truth := comparison.truth) and truth.log_z:
-        output.note(
-            f"To compare with a .PR file: log10 Z = {truth.log_z / math.log(10):.6f}, by "
-            f"{METHODS[truth.method].label}. A .MAR file holds P(1) = (1 + m)/2, which spins=01 lists."
-        )

@@ -152,13 +152,16 @@ class Plot:
     def unconverged(self) -> bool:
         return any(series.unconverged is not None and series.unconverged.any() for series in self.series)
 
+    @property
+    def signed(self) -> bool:
+        return (self.y.low or 0) < 0 or any((series.y < 0).any() for series in self.series)
+
     def rescaled(self) -> "Plot":
-        """The plot with its y axis switched between log and linear. Signed values go by their sizes."""
-        y, series = replace(self.y, log=not self.y.log, low=None, high=None, whole=False), self.series
-        if y.log and any((one.y < 0).any() for one in self.foreground):
-            y = replace(y, label=f"|{y.label}|", spread="")
-            series = tuple(replace(one, y=np.abs(one.y), spread=None) for one in self.foreground)
-        return replace(self, title=f"{self.title}, {'log' if y.log else 'linear'} scale", y=y, series=series)
+        """The plot with its y axis switched between log and linear, unless a log would lose signed values."""
+        if self.signed and not self.y.log:
+            return self
+        y = replace(self.y, log=not self.y.log, low=None, high=None, whole=False)
+        return replace(self, title=f"{self.title}, {'log' if y.log else 'linear'} scale", y=y)
 
     def stressing(self, chosen: Callable[[Series], bool]) -> "Plot":
         """The plot with all but the chosen series faint, unless that would be all of them."""

@@ -101,7 +101,7 @@ def draw(figures: Sequence[Figure], caption: str = "") -> Page:
         for index, panel in enumerate(panels):
             axes = page.add_subplot(rows, columns, index + 1)
             letter = f"({ascii_lowercase[index]}) " if 1 < len(panels) <= len(ascii_lowercase) else ""
-            axes.set_title(_literal(letter + panel.title, int(42 * zoom)))
+            axes.set_title(_literal(letter + _subscripted(panel.title), int(42 * zoom)))
             if isinstance(panel, Picture):
                 _picture(page, axes, panel)
             elif keys := _plot(axes, panel):
@@ -120,6 +120,11 @@ def _named(figure: Figure) -> Sequence[str]:
 def _literal(text: str, width: int = 1000) -> str:
     """A file's name is not mathematics. Lines break at `width` letters, and not at no-break spaces."""
     return fill(printable(text), width, break_on_hyphens=False).replace("$", r"\$")
+
+
+def _subscripted(text: str) -> str:
+    """The x_i of a moment in angle brackets, and f_n(m), as they are written on paper."""
+    return re.sub(r"(?<=x)_[ijk](?=[^⟨]*⟩)|(?<=\bf)_n(?=\(m\))", lambda at: SUBSCRIPTS[at[0][1]], text)
 
 
 def _add_foot(page: Page, legends: dict[Axes, Keys], caption: str, columns: int) -> None:
@@ -189,9 +194,7 @@ def _plot(axes: Axes, plot: Plot) -> Keys:
         elif name == "x":  # whose labels would run together
             ruler.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
             ruler.set_minor_locator(AutoMinorLocator())
-        label = re.sub(
-            r"(?<=[xf])_([ijkn])\b", lambda found: SUBSCRIPTS[found[1]], _literal(scale.axis.text())
-        )
+        label = _literal(_subscripted(scale.axis.text()))
         axes.set(**{f"{name}lim": 10**limits if scale.axis.log else limits, f"{name}label": label})
     if names := _named(plot):
         axes.set_xticks(range(1, len(names) + 1), map(_literal, names), rotation=90, fontsize=8)

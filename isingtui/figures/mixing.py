@@ -90,7 +90,7 @@ def curie_weiss(n: int, beta: float, theta: float) -> tuple[Plot, Plot, Plot]:
         for b, ink in (dict(GAP_BETAS) | {beta: PLAIN}).items()
     )
     return (
-        Plot(f"Curie-Weiss f(m), {at}", axis, Axis("f_n(m)"), energies, peaks),
+        Plot(f"Curie-Weiss f_n(m), {at}", axis, Axis("f"), energies, peaks),
         Plot(f"Curie-Weiss P(M), {at}", axis, Axis("P", low=0), (distribution,)),
         Plot("Curie-Weiss gap against n", Axis("spins n", low=0, whole=True), Axis("gap", log=True), by_size),
     )

@@ -211,6 +211,8 @@ def test_help_and_version_import_nothing_heavy():
     assert b"sweep" in result.stdout
     for heavy in (b"numpy", b"numba", b"textual", b"rich.console"):
         assert heavy not in result.stderr
+    assert "Usage: isingtui open RUN [OPTIONS]" in (shown := isingtui("open", "--help").stdout)
+    assert "<" not in shown + isingtui("sweep", "--help").stdout
     assert isingtui("--version").stdout.startswith("isingtui 0.")
 
 

@@ -150,8 +150,8 @@ def test_a_spread_that_would_plunge_down_a_log_axis_is_drawn_upwards():
     logged = linear.rescaled().drawable()
     assert logged.y.text() == "y (mean + sd)"
     np.testing.assert_array_equal(logged.series[0].spread, [X + 1, 2 * X + 2])
-    signed = replace(linear, series=(replace(series, y=-X),)).rescaled()
-    assert (signed.title, signed.y.label, signed.series[0].y[-1]) == ("t, log scale", "|y|", 1)
+    assert logged.title == "t, log scale"
+    assert not replace(linear, series=(replace(series, y=-X),)).rescaled().y.log
 
 
 @pytest.mark.parametrize("n", [200, 800, 20_000])

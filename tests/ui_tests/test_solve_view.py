@@ -20,8 +20,8 @@ from tests.ui_tests.driving import exploring
 SMALL = (80, 24)
 
 
-def log_z_on_screen(**settings):
-    return f"{engine.solve(engine.generate('gaussian', **settings), 'exact').log_z:.6f}"
+def log_z_on_screen(decimals=6, **settings):
+    return f"{engine.solve(engine.generate('gaussian', **settings), 'exact').log_z:.{decimals}f}"
 
 
 async def test_it_opens_on_a_solved_model_and_follows_the_arrow_keys():
@@ -47,9 +47,9 @@ async def test_an_invalid_value_is_marked_and_the_results_stay():
         await explorer.settle()
         assert "c must be a number from 0 to 1, not '7'." in explorer.text
         assert "!7" in explorer.text
-        assert log_z_on_screen(n=8) in explorer.text
+        assert log_z_on_screen(4, n=8) in explorer.text
         await explorer.press("backspace", ".", "4", "enter")
-        assert log_z_on_screen(n=8, c=0.4) in explorer.text
+        assert log_z_on_screen(4, n=8, c=0.4) in explorer.text
         await explorer.press("space", ".", "9", "escape")
         assert explorer.state.request.model.c == 0.4
 
@@ -211,10 +211,10 @@ async def test_a_narrow_table_shortens_its_footer_and_its_status_by_whole_words(
         await explorer.press("x", "end")
         assert "proven · 20/20" in explorer.text
         view = explorer.explorer.view
-        assert view.results.table.columns[-2].padded("not converged", 11) == "unconverged"
-        facts = details(view.state.comparison, "bp").split("\n\n")[-1].splitlines()
-        lengths = {name: len(value) for name, value in map(str.split, facts)}
-        assert lengths["rms_means"] <= 8 < lengths["log_z"]
+        assert all(words in explorer.text for words in ("not conv ", "Δ log Z", "RMS m", "RMS χ"))
+        facts = details(view.state.comparison, "bp").split("\n\n")[-2].splitlines()
+        lengths = {line[:22].strip(): len(line[23:]) for line in facts}
+        assert lengths["RMS m"] <= 8 < lengths["log Z"]
 
 
 async def test_observables_that_do_not_fit_are_scrolled_to():

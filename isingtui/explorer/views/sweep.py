@@ -14,7 +14,6 @@ from engine.comparison.measures import TABULATED
 from engine.errors import FileError
 from engine.experiments.plan import SweepPlan
 from engine.experiments.records import CONVERGED, QUANTITIES
-from engine.formats.source import counted
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.observables import OBSERVABLES
@@ -158,7 +157,11 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         if not (sweep := state.sweep):
             return []
         plan = sweep.plan
-        whole = f"{len(plan.points):,} × {counted(plan.instances, 'instance')}"
+        whole = (
+            f"{len(plan.points):,} × {plan.instances:,} instances"
+            if plan.instances > 1
+            else reports.extent(plan)
+        )
         progress = whole if sweep.complete else f"{sweep.done:,} of {sweep.total:,}"
         return [reports.preset_of(plan) or plan.name, progress]
 
@@ -170,7 +173,7 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
             scheduler = self.session.state.scheduler
             where = f"on {scheduler}" if scheduler else f"about {duration(seconds)}"
             known = scheduler or math.isfinite(seconds)
-            return f"this sweep of {plan.total:,} instances" + (f" ({where})" if known else "")
+            return f"this sweep of {reports.extent(plan)}" + (f" ({where})" if known else "")
         unfinished = state.opened and state.sweep and not state.sweep.complete
         return "the rest of this sweep" if unfinished and not self.runner.busy else ""
 

@@ -28,6 +28,7 @@ from isingtui.explorer.widgets.plot import PlotPanel
 from isingtui.explorer.widgets.sheet import Sheet
 from isingtui.explorer.widgets.sidebar import Sidebar
 from isingtui.explorer.widgets.throttle import Throttle
+from isingtui.figures.captions import with_pin
 from isingtui.figures.data import Plot
 from isingtui.reports.export import Offer, offers
 from isingtui.reports.report import Report
@@ -232,7 +233,7 @@ class View(Widget, Generic[Snapshot]):
             return None
         self.draw(self.state)
         if (report := self.report(self.state)) and self._pin:
-            return replace(report, caption=f"{report.caption} Pinned: {self._pin.caption}")
+            return replace(report, caption=with_pin(report.caption, self._pin.caption))
         return report
 
     def toggle_pin(self) -> str:
@@ -253,7 +254,7 @@ class View(Widget, Generic[Snapshot]):
         pane, state = self.deck.current, self.session.state
         if not (isinstance(pane, PlotPanel) and isinstance(plot := pane.figure, Plot)):
             return "Only a plot with a y axis has a log scale."
-        if (name := (self.TITLE, str(pane.name))) not in state.rescaled and not plot.y.log and _signed(plot):
+        if (name := (self.TITLE, str(pane.name))) not in state.rescaled and not plot.y.log and plot.signed:
             return f"{plot.title} has negative values, which a log axis cannot show."
         self.session.state = replace(state, rescaled=state.rescaled ^ {name})
         self.redraw()
@@ -376,7 +377,3 @@ class View(Widget, Generic[Snapshot]):
                 self.draw(pin.results)
             self.deck.pin(pin is not None)
             self._pin = pin
-
-
-def _signed(plot: Plot) -> bool:
-    return (plot.y.low or 0) < 0 or any((series.y < 0).any() for series in plot.series)
