@@ -47,9 +47,9 @@ def of_sweep(sweep: "Sweep") -> str:
 
 
 def with_pin(caption: str, pinned: str) -> str:
-    """The caption, and the phrases in which a pinned result's differs from it."""
-    now, before = (re.split(r"[,:.](?: |$)", text) for text in (caption, pinned))
-    return f"{caption} Pinned: {', '.join(one for one in before if one not in now) or 'the same'}."
+    """The caption, and the sentences of a pinned result's that differ from it."""
+    differing = [one for one in re.split(r"(?<=\.) ", pinned) if one not in caption]
+    return f"{caption} Pinned: {' '.join(differing) or 'the same.'}"
 
 
 def _model_settings(request: Request, swept: Collection[str]) -> list[str]:

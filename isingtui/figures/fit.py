@@ -13,7 +13,6 @@ from engine.model.basis import STATES
 from engine.runtime.arrays import Floats, Integers
 from isingtui.figures import solve
 from isingtui.figures.data import (
-    MOST_NAMES,
     NOT_CONVERGED,
     Axis,
     AxisLine,
@@ -27,6 +26,7 @@ from isingtui.figures.inks import GREEN, GUIDE, PALETTE, PLAIN, VIOLET, Ink, ink
 
 MOST_POINTS = 5_000
 """Of one method in a scatter. Beyond this, an even sample is drawn, with the worst misses."""
+MOST_INTERVALS = 20
 
 SCATTERED = ("correlations", "triplets", "patterns", "means")
 COUPLING_FACTORS = {"pm1": 1, "01": 4}
@@ -96,19 +96,19 @@ def couplings(comparison: FitComparison, method: str | None = None) -> Picture:
 
 def intervals(comparison: FitComparison) -> Plot:
     """The leading method's strongest couplings, by name, with their intervals."""
-    series, names, subject = [], [], "pair"
+    series, names, subject, doubt = [], [], "pair", ""
     name = comparison.leading or ""
     if name and (fit := comparison.outcomes[name].fit) and (found := comparison.outcomes[name].intervals):
         pairs = np.column_stack([fit.allowed.first, fit.allowed.second])
-        strongest = pairs[np.argsort(-np.abs(fit.terms[0][*pairs.T]), kind="stable")[:MOST_NAMES]]
+        strongest = pairs[np.argsort(-np.abs(fit.terms[0][*pairs.T]), kind="stable")[:MOST_INTERVALS]]
         names = [_named(comparison, strongest, point) for point in range(len(strongest))]
         subject = subject if len(names) == len(pairs) else "strongest pairs"
         low, high = (COUPLING_FACTORS[fit.data.spins] * end[*strongest.T] for end in (found.low, found.high))
         points = np.arange(1.0, len(names) + 1), fit.terms[0][*strongest.T]
-        legend = _legend(comparison, name, found.converged)
+        legend, doubt = _legend(comparison, name), NOT_CONVERGED * (not found.converged)
         series.append(Series(legend, *points, fit_ink(name), "points", (low, high)))
     return Plot(
-        f"Couplings, {100 * comparison.request.assessing.confidence:g}% intervals",
+        f"{100 * comparison.request.assessing.confidence:g}% intervals{doubt}",
         Axis.of_names(subject, names),
         Axis(f"w on {_BASES[comparison.data.spins]}"),
         tuple(series),

@@ -66,14 +66,14 @@ PALETTE = (
     Ink("#ff8ac2", "#c2418b", "bright_magenta", "○", "p"),
     Ink("#4fd6e0", "#00838f", "cyan", "□", "h"),
     Ink("#b5d96b", "#5f7f00", "bright_green", "+", "P"),
-    Ink("#9db4ff", "#3b4cc0", "blue", "▽", "<"),
+    Ink("#9db4ff", "#3b4cc0", "blue", "▽", "H"),
     Ink("#e0b089", "#8c564b", "bright_cyan", "△", ">"),
     Ink("#ff7b72", "#cf222e", "bright_red", "×", "X"),
     Ink("#fff3a8", "#6b6b00", "bright_yellow", "@", "*"),
     Ink("#a8b8c8", "#50657a", "white", "&", "8"),
     Ink("#2fb5a3", "#00564d", "cyan", "◄", r"$\clubsuit$"),
     Ink("#c9a227", "#7a4f01", "yellow", "►", r"$\spadesuit$"),
-    Ink("#e58bf0", "#9c27b0", "bright_magenta", "★", "H"),
+    Ink("#e58bf0", "#9c27b0", "bright_magenta", "★", "<"),
 )
 PLAIN, WARM, COOL, GREEN, YELLOW, VIOLET = PALETTE[:6]
 RED = PALETTE[11]

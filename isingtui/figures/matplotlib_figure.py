@@ -117,6 +117,11 @@ def _named(figure: Figure) -> Sequence[str]:
     return names if len(names) <= MOST_NAMES and all(map(font.get_char_index, letters)) else ()
 
 
+def _points(names: Sequence[str]) -> float:
+    """The size of letters at which they fit side by side along an axis."""
+    return min(8, 140 / len(names))
+
+
 def _literal(text: str, width: int = 1000) -> str:
     """A file's name is not mathematics. Lines break at `width` letters, and not at no-break spaces."""
     return fill(printable(text), width, break_on_hyphens=False).replace("$", r"\$")
@@ -192,13 +197,14 @@ def _plot(axes: Axes, plot: Plot) -> Keys:
         elif scale.axis.whole:
             ruler.set_major_locator(MaxNLocator(6, integer=True))
         elif name == "x":  # whose labels would run together
-            ruler.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+            ruler.set_major_locator(
+                MaxNLocator(7 if 1 < scale.high - scale.low < 100 else 4, steps=[1, 2, 5, 10])
+            )
             ruler.set_minor_locator(AutoMinorLocator())
         label = _literal(_subscripted(scale.axis.text()))
         axes.set(**{f"{name}lim": 10**limits if scale.axis.log else limits, f"{name}label": label})
     if names := _named(plot):
-        axes.set_xticks(range(1, len(names) + 1), map(_literal, names), rotation=90, fontsize=8)
-        axes.set_xlabel("")
+        axes.set_xticks(range(1, len(names) + 1), map(_literal, names), rotation=90, fontsize=_points(names))
     axes.grid(color=GUIDE.on_light, alpha=0.15, linewidth=0.6)
     return keys
 
@@ -320,7 +326,7 @@ def _picture(page: Page, axes: Axes, picture: Picture) -> None:
             if picture.labels and all(label.isdecimal() for label in picture.ends(0)):
                 ruler.set_major_formatter(lambda at, _: _literal("".join(picture.labels[int(at) :][:1])))
         if names := [_literal(shortened(name, LONGEST_LABEL)) for name in _named(picture)]:
-            size = min(8, 130 / len(names))
+            size = _points(names)
             axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
             axes.set_yticks(range(len(names)), names, fontsize=size)
             axes.set(xlabel="", ylabel="")

@@ -180,8 +180,8 @@ def report(comparison: FitComparison, figures: Mapping[str, Figure], method: str
     fit, request = comparison.outcomes[method].fit if method else None, comparison.request
     settings = [f"{name}={spell(value)}" for name, value in request.assignments().items()]
     settings += (
-        f"l2={one.fit.l2:.3g} for {label(comparison, name)}"
-        for name, one in comparison.outcomes.items()
+        f"l2={one.fit.l2:.3g} for {FIT_METHODS[one.fit.method].label}"
+        for one in comparison.outcomes.values()
         if one.fit and one.fit.l2 and "l2" not in request.assignments()
     )
     spared = ("means", "convergence") if "intervals" in figures else ("means",)  # which leaves six
