@@ -86,8 +86,8 @@ def samples_needed(needs: Sequence["Need"], beta: float) -> Plot:
     ceiling = 1e6 * max((need.annealed_predicted for need in needs), default=0)
     too_high = any(need.naive_predicted > ceiling > 0 for need in needs)
     return Plot(
-        "Samples needed",
-        Axis(f"chain's n, β = {beta:.3g}", log=True),
+        f"Samples needed, β = {beta:.3g}",
+        Axis("chain's n", log=True),
         Axis("samples", log=True, high=ceiling if too_high else None),
         tuple(series),
         blank="Measuring…",

@@ -65,7 +65,10 @@ def draw(figure: Figure, width: int, height: int, look: Look, spot: Spot | None 
         body[row].append(tag)
     cut = any(end.size for one in plot.series if one.style == "points" for end in canvas.y.beyond(one.y))
     header, labelled = legend.header(plot, side, cut, width, look)
-    return Drawing([header, *body], f"{side} · " * (not labelled) + (foot and f"{foot} →"))
+    footer = foot and f"{foot} →"
+    if not labelled:  # Names speak for themselves, and leave the room to the label of the values.
+        footer = footer if plot.sideways and cell_len(side + footer) > width - 7 else f"{side} · {footer}"
+    return Drawing([header, *body], footer)
 
 
 def spot_at(

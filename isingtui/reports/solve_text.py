@@ -24,7 +24,7 @@ from engine.result import Result
 from engine.settings import spell
 from isingtui.figures.inks import GREEN, RED, YELLOW, Ink, ink_of
 from isingtui.figures.solve import reference_label
-from isingtui.tables import Column, TextTable, brief, duration, missing, precise, with_error
+from isingtui.tables import MATTERS, Column, TextTable, brief, duration, missing, precise, with_error
 
 
 class Status(NamedTuple):
@@ -48,6 +48,11 @@ def method_column(methods: Sequence[str], label: Callable[[str], str], ink: Call
     return Column(
         "method", methods, lambda m: f"{ink(m).marker} {label(m)}", left=True, styles=[*map(ink, methods)]
     )
+
+
+def rank_of(measure: ErrorMeasure) -> int:
+    """The error in log Z outlasts the others that do not lead."""
+    return 1 if measure.field == "log_z" else max(measure.rank, MATTERS)
 
 
 def error_text(value: float, signed: bool, digits: int = 3) -> str:
@@ -113,7 +118,7 @@ def results_table(
         truth = comparison.truth
         if truth and getattr(truth, measure.field) is None:
             measure = ERRORS.get(measure.stand_in or "", measure)
-        rank = 1 if counting else 0 if measure.name == leading else measure.rank
+        rank = 0 if measure.name == leading and not counting else rank_of(measure)
 
         def show(cell: tuple[float, Result], digits: int = 3) -> str:
             """The error of a mere bound is a bound too."""
@@ -125,8 +130,9 @@ def results_table(
             None if missing(e[measure.name]) else (e[measure.name], r)
             for e, r in zip(errors, results, strict=True)
         ]
+        heading = measure.symbol.replace("RMS χ edges", "edge χ")
         least, terse = 7 + measure.signed, partial(show, digits=2)
-        return Column(measure.symbol, cells, show, rank=rank, least=least, terse=terse)
+        return Column(measure.symbol, cells, show, rank=rank, least=least, terse=terse, terse_heading=heading)
 
     answers = [result if result and result.log_z is not None else None for result in results]
     leading = leading_error(methods, comparison.candidates)

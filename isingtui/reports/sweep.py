@@ -27,7 +27,7 @@ from isingtui.figures.sweep import (
     statistic_of,
 )
 from isingtui.reports.report import Records, Report, command_line
-from isingtui.reports.solve_text import error_text, method_column
+from isingtui.reports.solve_text import error_text, method_column, rank_of
 from isingtui.tables import Column, TextTable, brief, missing, with_error
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def errors_table(sweep: "Sweep", statistic: Statistic) -> TextTable:
         *_key_columns(sweep),
         measured(leading, 0),
         *(Column(heading, of(f"{leading}_{key}"), rank=3) for heading, key in spread.items()),
-        *(measured(row.name, row.rank or 5) for row in TABULATED if row.name != leading),
+        *(measured(row.name, rank_of(row)) for row in TABULATED if row.name != leading),
         measured("iterations", 3),
         Column("converged", shares, _percent, styles=inks, terse_heading="conv."),
         *[Column("instances", of("instances"), str, rank=5)] * several,

@@ -220,7 +220,7 @@ async def test_a_temperature_reaches_every_view_and_the_form_shows_its_beta():
         shown = {field.name: field.text for field in screen.solve.fields("Model")}
         assert (shown["beta"], shown["T"]) == ("1", "2")
         assert explorer.state.comparison.truth.log_z == pytest.approx(math.log(2**5 * math.cosh(0.5) ** 4))
-        for key, title in (("c", "chain's n, β = 0.5"), ("m", "P(M), β = 0.5")):
+        for key, title in (("c", "Samples needed, β = 0.5"), ("m", "P(M), β = 0.5")):
             await explorer.press(key)
             assert title in explorer.text
         await explorer.type_in("T", "")

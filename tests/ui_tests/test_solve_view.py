@@ -211,7 +211,7 @@ async def test_a_narrow_table_shortens_its_footer_and_its_status_by_whole_words(
         await explorer.press("x", "end")
         assert "proven · 20/20" in explorer.text
         view = explorer.explorer.view
-        assert all(words in explorer.text for words in ("not conv ", "Δ log Z", "RMS m", "RMS χ"))
+        assert all(words in explorer.text for words in ("not conv│", "Δ log Z", "RMS m", "RMS χ"))
         facts = details(view.state.comparison, "bp").split("\n\n")[-2].splitlines()
         lengths = {line[:22].strip(): len(line[23:]) for line in facts}
         assert lengths["RMS m"] <= 8 < lengths["log Z"]
