@@ -99,7 +99,7 @@ def intervals(comparison: FitComparison) -> Plot:
     series, names, subject, doubt = [], [], "pair", ""
     name = comparison.leading or ""
     if name and (fit := comparison.outcomes[name].fit) and (found := comparison.outcomes[name].intervals):
-        pairs = np.column_stack([fit.allowed.first, fit.allowed.second])
+        pairs = np.column_stack([fit.allowed.first, fit.allowed.second]).astype(np.int64)
         strongest = pairs[np.argsort(-np.abs(fit.terms[0][*pairs.T]), kind="stable")[:MOST_INTERVALS]]
         names = [_named(comparison, strongest, point) for point in range(len(strongest))]
         subject = subject if len(names) == len(pairs) else "strongest pairs"

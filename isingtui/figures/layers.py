@@ -49,7 +49,8 @@ class Canvas:
 
     def cells(self, x: Floats, y: Floats) -> Floats:
         """A number for the cell of each point."""
-        return np.rint(x * (self.columns - 1)) * self.rows + np.rint(np.clip(y, 0, 1) * (self.rows - 1))
+        column, row = np.rint(x * (self.columns - 1)), np.rint(np.clip(y, 0, 1) * (self.rows - 1))
+        return np.asarray(column * self.rows + row)
 
     def marks(self, x: Floats, y: Floats, symbol: str, style: Style) -> Layer:
         return Layer(strokes.dots(x, y, self.columns, self.rows), symbol, style)

@@ -45,8 +45,8 @@ class Scale:
         low, high = (10.0**self.low, 10.0**self.high) if self.axis.log else (self.low, self.high)
         values = _round_numbers(low, high, most, self.axis.whole)
         if self.axis.log and high > 5 * low:  # Equal steps would bunch at the top.
-            powers = range(math.floor(self.low), math.ceil(self.high) + 1)
-            values = [at for p in powers for digit in (1, 2, 5) if low <= (at := digit * 10.0**p) <= high]
+            decades = range(math.floor(self.low), math.ceil(self.high) + 1)
+            values = [at for p in decades for digit in (1, 2, 5) if low <= (at := digit * 10.0**p) <= high]
         return [(float(self.fraction(value)), _label(value)) for value in values]
 
     def on_rows(self, rows: int) -> tuple["Scale", Ticks]:
