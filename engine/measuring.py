@@ -52,9 +52,7 @@ def measured(
         return Measured(values, {})
     others = (shares @ groups - shares[:, None] * groups) / (1 - shares[:, None])
     log_zs = log_z + np.log((1 - shares) * count / (count - 1))
-    without = [
-        whole.values(_totals(whole, *own)) for own in zip(others, [typical] * count, log_zs, strict=True)
-    ]
+    without = [whole.values(_totals(whole, others[k], typical, log_zs[k])) for k in range(count)]
     spreads = {name: np.std([one.get(name, math.nan) for one in without]) for name in values}
     return Measured(values, {name: float(spread) * math.sqrt(count - 1) for name, spread in spreads.items()})
 

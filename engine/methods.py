@@ -180,6 +180,6 @@ def solve(
     if init is not None and not row.takes_init:
         takers = ", ".join(name for name, other in METHODS.items() if other.takes_init)
         raise SettingError(f"{row.name} takes no init. These do: {takers}.", "init")
-    start = None if init is None else checked_init(init, require_model(model))
     model = require_model(model) if T is None else require_model(model).at_temperature(T)
+    start = None if init is None else checked_init(init, model)
     return row.run(model, checked, Job(workers, on_progress, cancel, start), observables_named(observables))

@@ -14,6 +14,7 @@ from engine.mixing import curie_weiss
 from engine.mixing.gap import gap_cost, spectral_gap
 from engine.mixing.influence import Dobrushin, dobrushin
 from engine.model import IsingModel
+from engine.model.couplings import sums_by_spin
 from engine.progress import Job
 from engine.request import Request
 
@@ -66,7 +67,7 @@ class MixingPoint:
 
 @dataclass(frozen=True)
 class Survey:
-    """`read` is the file's model, if the request names one."""
+    """Dobrushin's condition and the gap of a request, at any β. `read` is its file's model, if it has one."""
 
     request: Request
     read: IsingModel | None
@@ -140,14 +141,9 @@ class Survey:
         below = None
         for point in self._refined(points):
             if below and point.norm > 1 + 1e-9:  # a norm that only tends to 1 rounds to it
+                ends = below.beta, point.beta
                 return float(
-                    brentq(
-                        lambda beta: self.condition(beta).norm - 1,
-                        below.beta,
-                        point.beta,
-                        xtol=1e-300,
-                        rtol=1e-7,
-                    )
+                    brentq(lambda beta: self.condition(beta).norm - 1, *ends, xtol=1e-300, rtol=1e-7)
                 )
             below = point if point.satisfied else below
         return None
@@ -172,5 +168,5 @@ class Survey:
             return point.beta / point.norm if point.norm else math.inf
         # R_ij ≤ β|w_ij|, and the norm of a symmetric matrix is at most its largest row sum.
         model = self.request.at(self.top).build(self.read)
-        sums = sum(np.bincount(ends, np.abs(model.weights), model.n) for ends in model.edges[1:])
-        return self.top / float(np.max(sums)) if np.any(sums) else math.inf
+        sums = sums_by_spin(model.edges, np.abs(model.weights))
+        return self.top / float(sums.max()) if sums.any() else math.inf

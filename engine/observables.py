@@ -91,7 +91,7 @@ class Observable(Quantity):
     needs: tuple[str, ...] = ()
     """The fields of `Totals` that `value` reads."""
     stderr: Formula = _unknown
-    """Sums over spins have none, since the errors of their terms are correlated in a way that is not kept."""
+    """Most have none: the errors of the means and correlations that they sum are not independent."""
     signed: bool = True
 
 
@@ -206,8 +206,9 @@ def observe(
 
 def _of_one_state(whole: Observation) -> Totals:
     """Where every spin is clamped."""
-    return Totals(
-        0.0, math.nan, 0.0, 0.0, 0.0, 0.0, abs(whole.clamped_sum), 0.0, whole.clamped_sum**4, 1.0, 1.0
+    zeros, total = Totals._make([0.0] * len(Totals._fields)), whole.clamped_sum
+    return zeros._replace(
+        log_z_stderr=math.nan, abs_sum=abs(total), sum_fourth=total**4, overlap_square=1.0, overlap_fourth=1.0
     )
 
 

@@ -27,13 +27,15 @@ MAX_VALUES = 4e9
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples(Displayed):
+    """What `sample` drew."""
+
     model: IsingModel
     spins: Spins
     """A row of ±1 for each state. A time series is `[chain, step, spin]`."""
     sampler: str
     """The one that drew them."""
     notes: tuple[str, ...] = ()
-    """Why they may not follow it."""
+    """Why they may not follow the Gibbs distribution."""
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     seconds: float = 0.0
 
@@ -120,16 +122,12 @@ def sample(
             "Draw fewer at a time, with another seed for each batch."
         )
     job = Job(workers, on_progress, cancel, None if init is None else checked_init(init, model))
-    _, free, _, held = reduce(model)
-    if free is None:
-        shape = (checked.states, *[checked.steps] * bool(checked.steps), 1)
-        return Samples(model, np.tile(np.asarray(held, np.int8), shape), "exact")  # type: ignore[arg-type]
+    if (reduction := reduce(model)).free is None:
+        shape = (checked.states, checked.steps, 0) if checked.steps else (checked.states, 0)
+        return Samples(model, reduction.lift_states(np.empty(shape, np.int8)), "exact")
     with single_threaded:
-        name, (spins, notes, diagnostics) = best_draws(free, checked, names, job)
-    if held is not None:
-        spins, drawn = np.tile(held.astype(np.int8), (*spins.shape[:-1], 1)), spins
-        spins[..., held == 0] = drawn
-    return Samples(model, spins, name, notes, diagnostics, stopwatch.read() - start)
+        name, (spins, notes, diagnostics) = best_draws(reduction.free, checked, names, job)
+    return Samples(model, reduction.lift_states(spins), name, notes, diagnostics, stopwatch.read() - start)
 
 
 def _samplers(settings: Sampling, started: bool) -> list[str]:

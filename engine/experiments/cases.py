@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from engine.errors import FileError, SettingError
+from engine.formats.source import expanded
 
 MODEL = "model"
 """The name of the axis whose values are the cases' labels."""
@@ -58,7 +59,7 @@ def _files(path: object) -> Iterator[str]:
         yield os.fspath(path) if os.path.dirname(path) else f"./{path}"  # noqa: PTH120
         return
     try:
-        names = [one.name for one in Path(path).expanduser().iterdir() if not is_folder(one)]
+        names = [one.name for one in expanded(path).iterdir() if not is_folder(one)]
     except OSError as error:
         raise FileError(f"Cannot list {path}: {error.strerror}.") from None
     for name in sorted(names, key=natural_order):

@@ -26,14 +26,13 @@ from engine.request import Request, require_source, usable_settings
 from engine.runtime.arrays import Integers
 from engine.settings import TEMPERATURE, About, Setting, Settings, Value, spell
 
-__all__ = ["INSTANCES", "SweepAxis", "SweepPlan", "at_instance"]
-
 Group = TypeVar("Group", bound=Settings)
 
 LISTED = "<files>"
 """The source of a list of files."""
 MAX_INSTANCES = 100_000_000
 MAX_NUMBER = 10**18
+"""Of an instance. It fits SQLite's 64-bit integers."""
 INSTANCES = Setting(
     "instances",
     int,

@@ -102,14 +102,8 @@ PRESETS = {
         "The square ferromagnet against T. MF orders at 4, BP at 2.885, and the truth at 2.269.",
         "lattice",
         # No T is at 4 or 2.885, where iterations crawl. A single start may freeze into stripes.
-        {
-            "T": "1.55:4.45:30",
-            "side": "16",
-            "restarts": "8",
-            "tolerance": "1e-7",
-            "precision": "0.1",
-            **_TORUS,
-        },
+        {"T": "1.55:4.45:30", "side": "16", "restarts": "8", "tolerance": "1e-7", "precision": "0.1"}
+        | _TORUS,
         methods=("mf", "bp", "tempering"),
         instances=4,
         observables=("abs_magnetisation", "energy", "specific_heat"),

@@ -20,6 +20,7 @@ from engine.experiments.store.runfile import RunFile
 from engine.experiments.sweep_result import Sweep
 from engine.families import FAMILIES
 from engine.formats.settings import Reading
+from engine.formats.source import expanded
 from engine.methods import settings_of_methods
 from engine.model import IsingModel
 from engine.progress import Job
@@ -126,7 +127,7 @@ def run_plan(
     """
     for plugin in plan.plugins():
         plugin.require_function()
-    out = out and out.expanduser().absolute()
+    out = out and expanded(out).absolute()
     work = Work(plan, files=_read_all(plan, job)) if plan.cases else Work(plan, model or _read(plan, out))
     recorder = Recorder(work, keep)
     stop, told = threading.Event(), None
@@ -137,17 +138,17 @@ def run_plan(
             told = latest
             on_update(latest)
 
-    # The books are kept on another thread, where KeyboardInterrupt cannot land between two entries.
-    keeper = ThreadPoolExecutor(1, thread_name_prefix="engine-run")
+    # The recorder runs on another thread, where KeyboardInterrupt cannot part a save from its count.
+    thread = ThreadPoolExecutor(1, thread_name_prefix="engine-run")
     try:
         part = job.part(on_progress=job.on_progress, cancel=stop)
-        running = keeper.submit(_run, recorder, out, listed, scheduler, part)
+        running = thread.submit(_run, recorder, out, listed, scheduler, part)
         while not wait([running], _WATCH_SECONDS).done:
             tell()
         return running.result()
     finally:
         stop.set()
-        keeper.shutdown()
+        thread.shutdown()
         tell()
 
 
@@ -205,7 +206,7 @@ def _read(plan: SweepPlan, out: Path | None) -> IsingModel | None:
     """The model in the plan's file. If that file is gone, a run that was begun on it has a copy."""
     if plan.source in FAMILIES:
         return None
-    if Path(plan.source).expanduser().exists():
+    if expanded(plan.source).exists():
         return plan.request(plan.points[0], plan.numbers[0]).read()
     if not (file := RunFile(out)).is_blank() and stored.plan_in(file).source == plan.source:
         return stored.model_in(file)

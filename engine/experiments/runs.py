@@ -15,6 +15,7 @@ from engine.experiments.store import folder, stored
 from engine.experiments.store.lock import has_writer, sole_writer
 from engine.experiments.store.runfile import RunFile
 from engine.experiments.sweep_result import Sweep, final_summary
+from engine.formats.source import expanded
 from engine.model import IsingModel
 from engine.progress import Job
 
@@ -35,7 +36,19 @@ class RunInfo:
 
 
 def read_run(path: str | os.PathLike[str], job: Job | None = None) -> Sweep:
-    """The results in a run file as they stand, finished or not."""
+    """The results in a run file as they stand, finished or not.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file that `sweep` wrote, given `out`.
+    job : Job, optional
+        Hears of progress through a large run, and can cancel the reading.
+
+    Returns
+    -------
+    Sweep
+    """
     job, file = job or Job(), stored.open_run(path)
     if finished := _as_summarised(file):
         return finished
@@ -133,4 +146,4 @@ def _as_summarised(file: RunFile) -> Sweep | None:
 
 
 def _place(path: str | os.PathLike[str]) -> Path:
-    return Path(path).expanduser().absolute()
+    return expanded(path).absolute()

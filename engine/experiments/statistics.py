@@ -19,8 +19,8 @@ from engine.runtime.arrays import Floats, Integers
 
 STATISTICS = ("mean", "std", "median", "q1", "q3", "count")
 KEPT_RECORDS = 1 << 15
-MAX_REASONS = 1000
-SHOWN_REASONS = 5
+"""Over all cells. Each summary sorts them."""
+MAX_REASONS, SHOWN_REASONS = 1000, 5
 OTHER_REASONS = "Other reasons."
 _PAGE = 1 << 14
 
@@ -57,6 +57,7 @@ class SweepTally:
             (cells, len(plan.figures), min(plan.instances, max(4, KEPT_RECORDS // cells))), np.nan
         )
         self._reach = 0
+        """One past the furthest position, among the instances, that has arrived."""
 
     @property
     def holds_all(self) -> bool:

@@ -48,7 +48,7 @@ class Sweep(Displayed):
         """A summary for each point and method. What cannot be computed is None.
 
         Statistics are over the `instances` that gave an answer, whether or not it converged. An error
-        exists only where the reference can bear it, and each `_count` says on how many instances that is.
+        needs a reference that converged or has a noise floor, and its `_count` says how many had one.
         An observable's `_stderr` is that of its mean: sd/√count, where sd is no less than the method's own
         standard error on one instance.
         `overlap_binder_mean` is the ratio of the overlap's moments, each averaged over the instances.
@@ -66,7 +66,7 @@ class Sweep(Displayed):
         numbers[~np.isfinite(table)] = None
         counted = np.array(statistics) == STATISTICS.index("count")
         numbers[:, counted] = table[:, counted].astype(int)
-        cells = product(self.plan.points, self.plan.methods)
+        cells = product(plan.points, plan.methods)
         rows = [
             {
                 **point,
@@ -74,7 +74,7 @@ class Sweep(Displayed):
                 "instances": answered,
                 "failed": failed,
                 **dict(zip(places, values, strict=True)),
-                "worst_instance": None if worst < 0 else self.plan.numbers[worst],
+                "worst_instance": None if worst < 0 else plan.numbers[worst],
                 "reference": _reference(plan.references, served),
             }
             for (point, method), (answered, failed, worst, *served), values in zip(
@@ -100,11 +100,8 @@ class Sweep(Displayed):
         """A row for each instance and method, in the order of `rows`. They are read as they are asked for."""
         names = (*LABELS[1:], *self.plan.figures)
         for (number, point), method in product(enumerate(self.plan.points), self.plan.methods):
-            for page in self._file.cell(
-                number, method, names, self.plan.numbers, self._last_row, as_stored=True
-            ):
-                for values in page:
-                    yield point | _instance_row(names, values)
+            pages = self._file.cell(number, method, names, self.plan.numbers, self._last_row, as_stored=True)
+            yield from (point | _instance_row(names, values) for page in pages for values in page)
 
     def copy_to(self, path: Path) -> None:
         """Write the run, as it stands now, to a new file."""

@@ -39,9 +39,8 @@ def _end(sign: str, name: str) -> About:
 def matters(name: str, given: Mapping[str, Value]) -> bool:
     """Whether a setting is worth showing, beside the `given` ones that are not at their defaults."""
     uniform = given.get("bonds") == "uniform"
-    return name in given or {"low": uniform, "high": uniform, "noise": bool(given.get("spread"))}.get(
-        name, True
-    )
+    acts = {"low": uniform, "high": uniform, "noise": bool(given.get("spread"))}
+    return name in given or acts.get(name, True)
 
 
 class Bonded(Settings, frozen=True, kw_only=True):

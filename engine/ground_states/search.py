@@ -147,13 +147,11 @@ def _annealed(model: IsingModel, settings: Search, enough: float, job: Job) -> t
 
 def _joined(reduction: Reduction, parts: list[Part], count: int) -> Spins:
     """The lowest states of the whole model: its clamps, and a state of each part."""
-    held = np.zeros(reduction.whole.n) if reduction.held is None else reduction.held
     choices = lowest_choices([part.lowest.penalties for part in parts], count)
-    states = np.tile(held.astype(np.int8), (len(choices[0]) if parts else 1, 1))
-    free = np.flatnonzero(held == 0)
+    states = np.zeros((len(choices[0]) if parts else 1, reduction.free.n if reduction.free else 0), np.int8)
     for part, chosen in zip(parts, choices, strict=True):
-        states[:, free[part.spins]] = part.lowest.states[chosen]
-    return states
+        states[:, part.spins] = part.lowest.states[chosen]
+    return reduction.lift_states(states)
 
 
 def _target_penalty(reduction: Reduction, settings: Search) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.mixing.lanczos import perron_brackets
 from engine.runtime.arrays import Floats
-from engine.runtime.compiled import inline, kernel
+from engine.runtime.compiled import kernel
 
 NEGLIGIBLE = 1e-60
 """Smaller factors are raised to this, which changes no digit and keeps clear of slow subnormal numbers."""
@@ -28,11 +28,6 @@ def log_gap(log_up: Floats, log_down: Floats) -> float:
     return -log_scale - math.log(bracket.low)
 
 
-@inline
-def _log_add(a: float, b: float) -> float:
-    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
-
-
 @kernel
 def _green(log_up: Floats, log_ratios: Floats) -> tuple[Floats, Floats]:
     """The log of the diagonal F_e G_e / c_e, and √(F_e G_{e+1} / F_{e+1} G_e), the decay from e to e + 1.
@@ -43,12 +38,12 @@ def _green(log_up: Floats, log_ratios: Floats) -> tuple[Floats, Floats]:
     size = len(log_up)
     below = np.zeros(size)  # log F_e/π_e
     for e in range(1, size):
-        below[e] = _log_add(0.0, below[e - 1] - log_ratios[e - 1])
+        below[e] = np.logaddexp(0.0, below[e - 1] - log_ratios[e - 1])
     log_diagonal, decays = np.empty(size), np.empty(size)
     beyond = -math.inf  # log G_{e+1}/π_{e+1}
     for e in range(size - 1, -1, -1):
-        above = log_ratios[e] + _log_add(0.0, beyond)  # log G_e/π_e
-        log_diagonal[e] = -_log_add(-below[e], -above) - log_up[e]  # F + G = 1, so 1/FG = 1/F + 1/G
+        above = log_ratios[e] + np.logaddexp(0.0, beyond)  # log G_e/π_e
+        log_diagonal[e] = -np.logaddexp(-below[e], -above) - log_up[e]  # F + G = 1, so 1/FG = 1/F + 1/G
         decays[e] = 1 / math.sqrt((1 + math.exp(log_ratios[e] - below[e])) * (1 + math.exp(-beyond)))
         beyond = above
     return log_diagonal, decays

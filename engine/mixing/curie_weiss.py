@@ -44,10 +44,8 @@ def magnetisation_distribution(n: int, beta: float, theta: float = 0.0) -> tuple
 
     Parameters
     ----------
-    n : int
-        The number of spins.
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    n, beta, theta
+        As for `log_z`.
 
     Returns
     -------
@@ -68,10 +66,8 @@ def free_energy(n: int, beta: float, theta: float = 0.0) -> tuple[Floats, Floats
 
     Parameters
     ----------
-    n : int
-        The number of spins.
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    n, beta, theta
+        As for `log_z`.
 
     Returns
     -------
@@ -94,8 +90,8 @@ def free_energy_limit(m: ArrayLike, beta: float, theta: float = 0.0) -> Floats:
     ----------
     m : array_like
         Magnetisations, from −1 to 1.
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    beta, theta
+        As for `log_z`.
 
     Returns
     -------
@@ -120,8 +116,8 @@ def maxima(beta: float, theta: float = 0.0) -> tuple[float, ...]:
 
     Parameters
     ----------
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    beta, theta
+        As for `log_z`.
 
     Returns
     -------
@@ -154,10 +150,8 @@ def log_gap(n: int, beta: float, theta: float = 0.0) -> float:
 
     Parameters
     ----------
-    n : int
-        The number of spins.
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    n, beta, theta
+        As for `log_z`.
 
     Returns
     -------
@@ -183,10 +177,8 @@ def dobrushin_norm(n: int, beta: float, theta: float = 0.0) -> float:
 
     Parameters
     ----------
-    n : int
-        The number of spins.
-    beta, theta : float
-        The inverse temperature, at least 0, and the field, which `beta` does not scale.
+    n, beta, theta
+        As for `log_z`.
 
     Returns
     -------

@@ -22,9 +22,8 @@ MAX_GAP_SPINS = 22
 NOISE = 1e-12
 """A smaller gap is lost in the rounding of P."""
 MAX_STEPS = 50_000
-USUAL_STEPS = 300
-SECONDS_PER_PAIR = 1.5e-9
-"""For forecasts: one Lanczos step's time for each pair of states that differ in one spin."""
+USUAL_STEPS, SECONDS_PER_PAIR = 300, 1.5e-9
+"""For forecasts: the Lanczos steps, and the time of one for each pair of states that differ in one spin."""
 
 
 def gap_cost(model: IsingModel) -> Cost:

@@ -35,6 +35,8 @@ MIN_STEPS = 60
 
 @dataclass(frozen=True, eq=False)
 class Dobrushin:
+    """What `dobrushin` found."""
+
     influence: "csr_array[np.float64]" = field(repr=False)
     """R, which need not be symmetric. The rows and columns of clamped spins are empty."""
     norm: float
@@ -110,8 +112,8 @@ class _WorstCase(NamedTuple):
         weights = graph.by_slot(reduction.free.weights)
         least, slack = least_fields(graph.starts, weights, reduction.free.fields, job)
         columns, starts = graph.neighbours.astype(np.int32), graph.starts.astype(np.int32)
-        if reduction.held is not None:
-            free = np.flatnonzero(reduction.held == 0).astype(np.int32)
+        if reduction.clamps is not None:
+            free = np.flatnonzero(reduction.clamps == 0).astype(np.int32)
             columns, starts = free[columns], starts[np.searchsorted(free, np.arange(model.n + 1))]
             slack = np.asarray(np.bincount(free, slack, model.n), float)
         return cls(np.abs(weights), least, slack, columns, starts)

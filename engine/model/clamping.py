@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from engine.errors import ModelError
 from engine.model.couplings import MAX_STRENGTH, sums_by_spin
-from engine.model.edges import Edges
 from engine.model.ising import IsingModel
 from engine.result import Estimate, Result
-from engine.runtime.arrays import Floats, Indices
+from engine.runtime.arrays import Floats, Indices, Spins
 
 _CANCELLATION = 64
 """A sum that is this many times smaller than its terms has lost two digits, and is done again exactly."""
@@ -29,7 +28,7 @@ class Reduction(NamedTuple):
     """None if every spin is clamped."""
     constant: float
     """log Z(whole) − log Z(free)."""
-    held: Floats | None = None
+    clamps: Floats | None = None
     """Each spin's clamp, or 0 if it is free; None if all are free."""
 
     def lift(self, result: Result, **changes: Any) -> Result:
@@ -42,8 +41,8 @@ class Reduction(NamedTuple):
                 Estimate(work, *(value + self.constant for value in values))
                 for work, *values in result.history
             )
-        if self.held is not None:
-            free = self.held == 0
+        if self.clamps is not None:
+            free = self.clamps == 0
             free_edges = free[self.whole.edges.first] & free[self.whole.edges.second]
             for names, masks in (
                 (("means", "means_stderr"), (free,)),
@@ -55,10 +54,18 @@ class Reduction(NamedTuple):
                         changes[name] = np.zeros([len(mask) for mask in masks])
                         changes[name][np.ix_(*masks)] = values
             if result.means is not None:
-                changes["means"] += self.held
+                changes["means"] += self.clamps
         lifted = object.__new__(Result)  # dataclasses.replace takes ten times as long, which a sweep feels
         vars(lifted).update(vars(result), edges=self.whole.edges, labels=self.whole.names, **changes)
         return lifted
+
+    def lift_states(self, spins: Spins) -> Spins:
+        """States of the free spins, which lie along the last axis, as states of the whole model."""
+        if self.clamps is None:
+            return spins
+        whole = np.tile(self.clamps.astype(np.int8), (*spins.shape[:-1], 1))
+        whole[..., self.clamps == 0] = spins
+        return whole
 
 
 def reduce(model: IsingModel) -> Reduction:
@@ -68,19 +75,18 @@ def reduce(model: IsingModel) -> Reduction:
             return Reduction(model, model, 0.0)
         free = IsingModel.on_edges(model.edges, model.weights, model.fields)
         return Reduction(model, _laid_out(free, model, slice(None)), model.offset)
-    held = np.zeros(model.n)
-    held[list(model.clamps)] = list(model.clamps.values())
+    clamps = np.zeros(model.n)
+    clamps[list(model.clamps)] = list(model.clamps.values())
     _, first, second = model.edges
-    is_free, on_first, on_second = held == 0, held[first], held[second]
-    fixed = np.concatenate([model.weights * on_first * on_second, model.fields * held, [model.offset]])
+    is_free, on_first, on_second = clamps == 0, clamps[first], clamps[second]
+    fixed = np.concatenate([model.weights * on_first * on_second, model.fields * clamps, [model.offset]])
     constant = math.fsum(fixed[fixed != 0].tolist())
     if not is_free.any():
-        return Reduction(model, None, constant, held)
-    number = (np.cumsum(is_free) - 1).astype(np.uint32)
+        return Reduction(model, None, constant, clamps)
+    edges, number = model.edges.induced(is_free), (np.cumsum(is_free) - 1).astype(np.uint32)
     kept, crossing = is_free[first] & is_free[second], is_free[first] != is_free[second]
-    edges = Edges(int(is_free.sum()), number[first[kept]], number[second[kept]])
-    pulled = number[np.where(on_first == 0, first, second)[crossing]]
-    fields = _added(model.fields[is_free], pulled, (model.weights * (on_first + on_second))[crossing])
+    neighbours = number[np.where(on_first == 0, first, second)[crossing]]
+    fields = _added(model.fields[is_free], neighbours, (model.weights * (on_first + on_second))[crossing])
     if (past := np.abs(fields) > MAX_STRENGTH).any():
         # Such a spin has one state, and a weaker field holds it there as well. The rest goes into log Z.
         enough = sums_by_spin(edges, np.abs(model.weights[kept])) + _DECISIVE
@@ -92,7 +98,7 @@ def reduce(model: IsingModel) -> Reduction:
             )
         constant, fields = constant + math.fsum(np.abs(fields - weaker).tolist()), weaker
     free = IsingModel.on_edges(edges, model.weights[kept], fields)
-    return Reduction(model, _laid_out(free, model, is_free), constant, held)
+    return Reduction(model, _laid_out(free, model, is_free), constant, clamps)
 
 
 def _laid_out(free: IsingModel, whole: IsingModel, spins: NDArray[np.bool_] | slice) -> IsingModel:

@@ -66,11 +66,8 @@ def from_dimod(bqm: Any) -> IsingModel:
 def to_dimod(model: IsingModel) -> Any:
     import dimod
 
-    terms, binary, scale = (
-        (model.weights, model.fields, model.offset),
-        model.spins == "01",
-        -model.temperature,
-    )
+    terms = model.weights, model.fields, model.offset
+    binary, scale = model.spins == "01", -model.temperature
     w, theta, offset = on_01(model.edges, *terms) if binary else terms
     pairs = (model.edges.first.astype(np.int64), model.edges.second.astype(np.int64), scale * w)
     bqm = dimod.BinaryQuadraticModel.from_numpy_vectors(

@@ -87,7 +87,7 @@ class Edges(_EdgeList):
         return Edges(int(kept.sum()), number[self.first[inside]], number[self.second[inside]])
 
     def entry_turns(self, turns: Integers) -> Integers:
-        """When each spin or a first neighbour of it is summed out, given when each spin is."""
+        """Given the turn at which each spin is summed out, the earliest of its own and its neighbours'."""
         entries = turns.copy()
         np.minimum.at(entries, self.first, turns[self.second])
         np.minimum.at(entries, self.second, turns[self.first])

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from engine.errors import ModelError
 from engine.model.basis import STATES, Basis
 from engine.model.couplings import MAX_STRENGTH, canonical_edges, edges_of_matrix, real_number, real_numbers
-from engine.model.edges import Edges, require_size
+from engine.model.edges import Edges
 from engine.model.labels import Labels, checked_labels, is_labelled, matched_matrix, matched_vector
 from engine.model.states import checked_states
 from engine.runtime.arrays import Floats
@@ -61,7 +61,7 @@ class IsingModel:
     origin: str
     """How the model's file was read; empty if it has none."""
     reading: Mapping[str, str]
-    """The settings that bore on that, each with what it came to, where that was left to the reader."""
+    """The file settings that applied, each with the value that the reader chose for it, if it chose one."""
     spins: Basis
     """How clamps, tables and files write a state: "pm1" or "01". The arrays are for ±1 either way."""
     _layout: Callable[[], ArrayLike] | None
@@ -112,7 +112,8 @@ class IsingModel:
         >>> IsingModel.from_edges(3, [0, 2, 1], [1, 1, 0], [0.5, -1, 0.25]).weights
         array([ 0.75, -1.  ])
         """
-        require_size(n)
+        if not isinstance(n, Integral):
+            raise ModelError(f"n must be an int, the number of spins, not {n!r}.")
         return cls.__new__(cls)._fill(*canonical_edges(n, first, second, weights), theta, offset, labels)
 
     @classmethod
@@ -279,6 +280,10 @@ class IsingModel:
         """The spins' names, or their numbers if they were given none."""
         return self._labels or tuple(map(str, range(self.n)))
 
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {label: index for index, label in enumerate(self.labels)}
+
     @property
     def names(self) -> Sequence[str] | range:
         """What pandas, networkx and dimod call the spins: their labels, or else their numbers as such."""
@@ -407,6 +412,8 @@ class IsingModel:
         >>> dict(IsingModel([[0, 1], [1, 0]], labels="ab").clamped({"b": -1}).clamps)
         {1: -1}
         """
+        if not hasattr(values, "items"):
+            raise ModelError(f"Give clamps as in {{3: +1, 7: -1}}, not as a {type(values).__name__}.")
         asked: dict[int, int] = {}
         for spin, value in values.items():
             index = self.index(spin)
@@ -491,8 +498,8 @@ class IsingModel:
         """
         if isinstance(spin, str):
             for label in (spin, unicodedata.normalize("NFC", spin)):
-                if label in self.labels:
-                    return self.labels.index(label)
+                if label in self._indices:
+                    return self._indices[label]
         if isinstance(spin, Integral) and 0 <= int(spin) < self.n:
             return int(spin)
         raise ModelError(f"There is no spin {spin!r}. They run from {self.labels[0]} to {self.labels[-1]}.")

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from importlib.metadata import entry_points
-from pathlib import Path
 from types import ModuleType
 
 from engine.errors import FileError, PluginError
@@ -25,10 +24,11 @@ _searched = False
 
 def load_file(named: str) -> None:
     """Run a Python file as a module. It can import those beside it."""
+    from engine.formats.source import expanded
     from engine.plugins.plugin import failure
     from engine.plugins.registry import PLUGINS
 
-    path = Path(named).expanduser().absolute()
+    path = expanded(named).absolute()
     if path.suffix.lower() != ".py":
         raise FileError(f"A plug-in is a Python file, whose name ends in .py. {named} is not.")
     try:

@@ -22,14 +22,14 @@ def packed(plugin: Plugin) -> tuple[str, bytes]:
     if home and home.__name__.partition(".")[0] in (*installed_packages, "engine"):
         home = None
     with _turn:
-        if lent := home and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
+        if registered := home and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(home)
         try:
             return name, cloudpickle.dumps(plugin)
         except Exception as error:
             raise PluginError(f"The plug-in {name} cannot be sent to workers: {error}.") from error
         finally:
-            if lent:
+            if registered:
                 cloudpickle.unregister_pickle_by_value(home)
 
 

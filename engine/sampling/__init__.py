@@ -1,1 +1,1 @@
-"""Glauber dynamics and its diagnostics."""
+"""Markov chain Monte Carlo: moves, chains and their diagnostics, tempering, and the search for modes."""

@@ -14,6 +14,7 @@ from engine.sampling.lanes import LANES, MIRROR, convert, load, rows_of_lanes, s
 MIN_SWEEPS = 8
 """Fewer leave under two draws in each half, from which nothing can be judged."""
 _WANTED_TASKS = 32
+"""To share among threads. It cannot follow `workers`, since each task has a random stream of its own."""
 _TASK_UPDATES = 2**21
 """In a smaller task, the calls from Python take longer than the sweeps."""
 
@@ -38,7 +39,7 @@ class BurnIn(NamedTuple):
         return min(self.batch, self.blocks - task * self.batch)
 
     def run(self, chains: Chains, ordered: Singles, observe: Observe | None, mirror: bool) -> Spread | None:
-        """Take the chains through all the sweeps. Their overlap with the state `ordered` is watched."""
+        """Take the chains through all the sweeps. R-hat also sees their overlap with the state `ordered`."""
         quench = self.sweeps // 10
         chains.advance(quench)
         if mirror:  # Random starts can all fall into one mode. Its mirror image is the likeliest other.
@@ -98,6 +99,5 @@ def _tally(
                 step = value - load(collective, row)
                 mean = load(collective, row) + step / (seen + draw + 1)
                 store(collective, row, mean)
-                store(
-                    collective, 2 * blocks + row, load(collective, 2 * blocks + row) + step * (value - mean)
-                )
+                scatter = 2 * blocks + row
+                store(collective, scatter, load(collective, scatter) + step * (value - mean))

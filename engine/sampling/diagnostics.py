@@ -7,7 +7,9 @@ import numpy as np
 from engine.runtime.arrays import Floats, Singles
 
 MAX_R_HAT = 1.1
+"""The usual threshold, from Gelman et al., Bayesian Data Analysis."""
 STUCK_R_HAT = 1.5
+"""Past it, the chains differ more from one another than each varies. It only words the complaint."""
 
 
 class ChainDiagnostics(NamedTuple):

@@ -22,6 +22,7 @@ Run: TypeAlias = Callable[[Observe | None], Singles]
 
 HIDDEN_MODE = "The chains have not mixed: others, started in a mode that these lack, never join them."
 _KEPT_BLOCKS = 4
+"""Of final states, against which a chain that starts in another mode is compared."""
 
 
 class Ensemble:
@@ -83,7 +84,7 @@ class Ensemble:
             )
         if not (mixing := self._spread.mixing(self._burn_in.draws)).mixed:
             return mixing.complaint()
-        return HIDDEN_MODE if not self._search.unimodal and self._lack_a_mode(self._spread) else None
+        return HIDDEN_MODE if not self._search.unimodal and self._lacks_a_mode(self._spread) else None
 
     def _starts(self, task: int, rng: np.random.Generator) -> Singles | None:
         if self._init is None:
@@ -92,7 +93,7 @@ class Ensemble:
         chains = task * self._burn_in.batch * LANES + np.arange(blocks * LANES).reshape(blocks, LANES)
         return drawn(rows[chains % len(rows)].mT, rng)
 
-    def _lack_a_mode(self, spread: Spread) -> bool:
+    def _lacks_a_mode(self, spread: Spread) -> bool:
         search, blocks, typical = self._search, self._final_samples, self._final_samples[0]
         network, window = search.network, max(LEAST_WINDOW, self._burn_in.sweeps // WINDOWS)
         while len(blocks) < _KEPT_BLOCKS:  # Few chains are made to give as many states as the usual number.

@@ -23,6 +23,7 @@ from engine.sampling.tally import Tally, tally_of, totals_of_states
 from engine.sampling.tasks import Pulse, WorkMeter
 
 _WANTED_REPLICAS = 64
+"""A standard error from g replicas is itself uncertain by 1/√(2g): here, 9%."""
 _GROUP_VALUES = 2**23
 """The sums that one task may hold over all its groups, before it makes do with fewer groups."""
 _MAX_DRAWS = 2**24

@@ -4,13 +4,10 @@ from typing import Annotated, Literal
 
 from engine.settings import About, Instance, Seed, SeededSettings, Settings, SolverSeed
 
-ChainCount = Annotated[int, About("Independent chains.", low=1, high=10_000_000, step=64)]
-Sweeps = Annotated[int, About("Passes over all spins in each chain.", low=1, high=10**9, step=100)]
-
 
 class Glauber(SeededSettings, frozen=True):
-    chains: ChainCount = 256
-    sweeps: Sweeps = 200
+    chains: Annotated[int, About("Independent chains.", low=1, high=10**7, step=64)] = 256
+    sweeps: Annotated[int, About("Passes over all spins in each chain.", low=1, high=10**9, step=100)] = 200
 
 
 class Tempering(SeededSettings, frozen=True):
@@ -34,9 +31,7 @@ class Sampling(Settings, frozen=True):
     sweeps: Annotated[
         int | None, About("Glauber sweeps before a state; by default 200.", low=1, high=10**9)
     ] = None
-    steps: Annotated[int | None, About("For a time series, the states of each chain.", low=1, high=10**9)] = (
-        None
-    )
+    steps: Annotated[int | None, About("States of each chain, in a time series.", low=1, high=10**9)] = None
     every: Annotated[int, About("Sweeps between the states of a time series.", low=1, high=10**9)] = 1
     max_work: Annotated[float | None, About("The budget of tensor and of tempering.", above=0)] = None
     seed: Seed = 0

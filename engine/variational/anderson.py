@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from engine.runtime.arrays import Floats
-from engine.variational.stability import BASIS_ENTRIES
+from engine.variational.scheme import BASIS_ENTRIES
 
 DEPTH = 20
+"""The most updates that are mixed."""
 RIDGE = 1e-10
 """As a share of the trace. It keeps the least squares solvable when the changes are nearly parallel."""
 LONGEST_STEP = 1.0

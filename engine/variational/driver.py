@@ -19,9 +19,8 @@ from engine.variational.settings import FixedPoint
 USUAL_ITERATIONS = 150
 """For forecasts: what an error that shrinks ×0.82 a step needs to fall from 1 to the default tolerance."""
 FINGERPRINT_LENGTH = 64
-QUICK_SECONDS = 0.002
-STALE_ITERATIONS = 40
-"""Beliefs cost several iterations. Unless those are quick, reports renew them only this often."""
+QUICK_SECONDS, STALE_ITERATIONS = 0.002, 40
+"""Beliefs cost several iterations. Unless one is this quick, reports renew them only after so many."""
 
 
 def forecast(settings: FixedPoint, iteration: Cost, correlations: Cost) -> Cost:
@@ -39,9 +38,9 @@ def drive(scheme: Scheme, settings: FixedPoint, job: Job, wanted: Observation | 
     else:
         run, beliefs, distinct, settled = _best_run(scheme, settings, job)
         diagnostics = {"fixed_points": distinct, "converged_starts": settled}
-        notes = [_census(settings.restarts, settled, distinct)]
-    if scheme.flaw or not run.converged:
-        notes.insert(0, scheme.flaw or run.why_not_converged())
+        notes = [_restarts_note(settings.restarts, settled, distinct)]
+    if not (converged := run.converged and not scheme.failed_diagnostic):
+        notes.insert(0, scheme.failed_diagnostic or run.why_not_converged())
     chi = Correlations()
     if settings.wants_edges:
         job.check()
@@ -54,7 +53,7 @@ def drive(scheme: Scheme, settings: FixedPoint, job: Job, wanted: Observation | 
         correlations=chi.matrix,
         edge_values=chi.on_edges,
         observables=wanted.values(thermodynamics.totals(run, beliefs, wanted, job)) if wanted else {},
-        converged=run.converged and not scheme.flaw,
+        converged=converged,
         iterations=run.iterations,
         residuals=run.residuals,
         diagnostics=diagnostics,
@@ -130,7 +129,7 @@ def _fingerprint(means: Floats) -> Floats:
     return folded / math.sqrt(math.ceil(len(means) / FINGERPRINT_LENGTH))
 
 
-def _census(starts: int, settled: int, distinct: int) -> str:
+def _restarts_note(starts: int, settled: int, distinct: int) -> str:
     if not settled:
         return f"None of {starts:,} starts converged."
     who = f"All {starts:,}" if settled == starts else f"{settled:,} of {starts:,}"

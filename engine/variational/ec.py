@@ -25,6 +25,7 @@ from engine.runtime.compiled import kernel
 from engine.runtime.elementary import double_of_bits, tanh
 from engine.variational import response
 from engine.variational.driver import drive, forecast
+from engine.variational.inversion import SECONDS_PER_FLOP, inverse
 from engine.variational.mean_field import lower_bound
 from engine.variational.scheme import Beliefs, Correlations, Scheme, require_resolved, smoothed
 from engine.variational.settings import FixedPoint
@@ -55,7 +56,7 @@ def _require_size(model: IsingModel) -> None:
 
 
 def _iteration_cost(n: int) -> Cost:
-    return Cost(1e-7 * n + 3e-10 * n * min(n, BLOCK) ** 2 + 3 * n**3 * response.SECONDS_PER_FLOP, 40.0 * n**2)
+    return Cost(1e-7 * n + 3e-10 * n * min(n, BLOCK) ** 2 + 3 * n**3 * SECONDS_PER_FLOP, 40.0 * n**2)
 
 
 class ExpectationConsistent(Scheme):
@@ -117,11 +118,11 @@ class ExpectationConsistent(Scheme):
         """s, u, K and f."""
         s, u = state.reshape(2, -1)
         if not np.array_equal(state, self._cached_state):
-            inverse = response.inverse(np.eye(len(s)) - s[:, None] * self.w, self.job)
-            self._k = np.empty_like(inverse)
+            resolvent = inverse(np.eye(len(s)) - s[:, None] * self.w, self.job)
+            self._k = np.empty_like(resolvent)
             for block in self._blocks:
                 self.job.check()
-                self._k[block] = self.w[block] @ inverse
+                self._k[block] = self.w[block] @ resolvent
             bare = self.model.fields + self.w @ u
             self._f = bare + self._k @ (s * bare)
             self._cached_state = state.copy()
@@ -130,10 +131,10 @@ class ExpectationConsistent(Scheme):
     def beliefs(self, state: Floats, converged: bool) -> Beliefs:
         """log Z = log Z_MF(m) + ½ Σ_i [s_i K_ii − log(1 + s_i K_ii)] − ½ log det(I − S w)."""
         s, u, k, f = self._gaussian(state)
-        echo = np.maximum(k.diagonal(), 0.0)
-        means = np.tanh(f - echo / (1.0 + s * echo) * (u + s * f))
+        k_ii = np.maximum(k.diagonal(), 0.0)
+        means = np.tanh(f - k_ii / (1.0 + s * k_ii) * (u + s * f))
         _, log_det = np.linalg.slogdet(np.eye(len(s)) - s[:, None] * self.w)
-        gaussian = 0.5 * float((s * echo - np.log1p(s * echo)).sum() - log_det)
+        gaussian = 0.5 * float((s * k_ii - np.log1p(s * k_ii)).sum() - log_det)
         return Beliefs(means, lower_bound(self.model, means) + gaussian)
 
     def correlations(self, state: Floats, beliefs: Beliefs, full: bool, job: Job) -> Correlations:

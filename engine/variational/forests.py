@@ -5,9 +5,8 @@ import numpy as np
 from engine.model import IsingModel
 from engine.progress import Job
 from engine.runtime.arrays import Floats
+from engine.variational.inversion import ONE_SLICE
 
-RESISTANCE_SPINS = 600
-"""The largest Laplacian that is inverted: 2n³ flops fit in one slice of work."""
 SEARCHES = 4
 """Breadth-first orders, from evenly spaced spins. Any number gives a valid bound; more even out ρ."""
 WEAKEST = 1e-3
@@ -20,7 +19,7 @@ def edge_probabilities(model: IsingModel, job: Job) -> Floats:
         return np.ones(model.edges.size)
     strengths = np.abs(model.weights)
     conductances = np.maximum(strengths / strengths.max(), WEAKEST)
-    if model.n <= RESISTANCE_SPINS:
+    if model.n <= ONE_SLICE:
         return _from_resistances(model, conductances)
     return _from_searches(model, conductances, job)
 

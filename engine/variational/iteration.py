@@ -14,7 +14,7 @@ ROUNDING_NOISE = 1e-10
 """A residual that wanders below this is put down to rounding: an ulp of a field of a million."""
 
 PATIENCE = 50
-"""Plain iterations between looks at whether the scheme's accelerator is needed."""
+"""Plain iterations between checks of whether the run is slow, and so needs the scheme's accelerator."""
 SLOW = 0.9
 """A run is slow if an iteration leaves more than this share of the error: 280 to gain 13 digits."""
 UNDONE = 100.0

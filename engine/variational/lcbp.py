@@ -88,8 +88,8 @@ class LoopCorrected(Scheme):
             for table, converged in job.map(partial(_cavity, model, effort), range(len(tables), model.n)):
                 tables.append(table)
                 job.report("cavities", len(tables) / model.n)
-                if not (converged or self.flaw):
-                    self.flaw = UNSETTLED
+                if not (converged or self.failed_diagnostic):
+                    self.failed_diagnostic = UNSETTLED
                     break
         offsets = np.cumsum([0, *map(len, tables)])
         self._arrays = np.concatenate(tables), offsets, graph.starts, graph.by_slot(model.weights)

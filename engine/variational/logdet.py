@@ -27,8 +27,9 @@ from engine.progress import Cost, Job
 from engine.result import Result
 from engine.runtime.arrays import Floats, Integers
 from engine.variational.driver import run_from_start
+from engine.variational.inversion import SECONDS_PER_FLOP
 from engine.variational.mean_field import MeanField
-from engine.variational.response import MAX_SPINS, SECONDS_PER_FLOP
+from engine.variational.response import MAX_SPINS
 from engine.variational.scheme import EPSILON
 from engine.variational.settings import LogDet, Scheduled
 

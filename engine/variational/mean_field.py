@@ -17,6 +17,7 @@ from engine.runtime.compiled import inline, kernel
 from engine.runtime.elementary import double_of_bits, log, tanh
 from engine.variational import response
 from engine.variational.driver import drive, forecast
+from engine.variational.inversion import resolved_inverse
 from engine.variational.scheme import EPSILON, Beliefs, Correlations, Scheme, smoothed
 from engine.variational.settings import Scheduled
 
@@ -72,7 +73,7 @@ class MeanField(Scheme):
         matrix = np.zeros((self.size, self.size))
         _fill_scaled(*self.model.edges[1:], -on_edges, deviations, matrix)
         matrix.ravel()[:: self.size + 1] = 1.0 - diagonal
-        if (inverse := response.invert(matrix, job)) is None:
+        if (inverse := resolved_inverse(matrix, job)) is None:
             return response.SINGULAR
         return response.correlations_of(inverse, self.model.edges, full, job, deviations)
 
@@ -122,10 +123,10 @@ def _iterate(
                 fields[i] = field
             if reaction:
                 for i in spins:
-                    echo = 0.0
+                    onsager = 0.0
                     for s in range(starts[i], starts[i + 1]):
-                        echo += w[s] * w[s] * (1.0 - m[neighbours[s]] * m[neighbours[s]])
-                    fields[i] -= m[i] * echo
+                        onsager += w[s] * w[s] * (1.0 - m[neighbours[s]] * m[neighbours[s]])
+                    fields[i] -= m[i] * onsager
             for i in spins:
                 m[i], change = smoothed(m[i], tanh(fields[i]), smoothing)
                 largest = max(largest, change)
@@ -142,7 +143,7 @@ def _free_energy_terms(
     """Fill in each spin's and edge's term, for NumPy to sum in pairs. Returns the scale of their rounding."""
     n, magnitude = len(m), 0.0
     for i in range(n):
-        terms[i] = theta[i] * m[i] + _surprise(0.5 + 0.5 * m[i]) + _surprise(0.5 - 0.5 * m[i])
+        terms[i] = theta[i] * m[i] + _entropy_term(0.5 + 0.5 * m[i]) + _entropy_term(0.5 - 0.5 * m[i])
     for e in range(len(w)):
         terms[n + e] = w[e] * m[first[e]] * m[second[e]]
     for term in terms:
@@ -151,5 +152,5 @@ def _free_energy_terms(
 
 
 @inline
-def _surprise(p: float) -> float:
+def _entropy_term(p: float) -> float:
     return -p * log(max(p, 1e-300))

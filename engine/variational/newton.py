@@ -13,8 +13,8 @@ import numpy as np
 from engine.progress import Job
 from engine.runtime.arrays import Floats
 from engine.variational.bp import BeliefPropagation
+from engine.variational.inversion import ONE_SLICE
 from engine.variational.linearised import Linearised
-from engine.variational.response import ONE_SLICE
 
 MAX_STEPS = 200
 SHORTEST, FIRST, LONGEST = 1e-6, 30.0, 1e12
@@ -27,7 +27,7 @@ PRODUCT_SECONDS, FEWEST_PRODUCTS = 3.0, 4000
 
 def newton_steps(scheme: BeliefPropagation, state: Floats, job: Job) -> Iterator[float]:
     """Move `state` toward the fixed point. After each step, yield the largest change an update would make."""
-    horizon, (residual, largest) = FIRST, scheme.residual(state)
+    tau, (residual, largest) = FIRST, scheme.residual(state)
     # A hub that swings is saturated, where slopes say nothing. The fixed point is unique, so start anew.
     fresh, fresh_largest = scheme.residual(np.zeros(len(state)))
     if fresh @ fresh < residual @ residual:
@@ -36,31 +36,31 @@ def newton_steps(scheme: BeliefPropagation, state: Floats, job: Job) -> Iterator
     for _ in range(MAX_STEPS):
         if products <= 0 or largest == 0:
             return
-        step, spent = _step(scheme, state, residual, horizon, job)
+        step, spent = _step(scheme, state, residual, tau, job)
         new_residual, new_largest = scheme.residual(state + step)
-        surprise = new_residual - step / horizon
-        miss = math.sqrt((surprise @ surprise) / (residual @ residual + 1e-100))
+        mismatch = new_residual - step / tau
+        miss = math.sqrt((mismatch @ mismatch) / (residual @ residual + 1e-100))
         if miss < 1:
             state += step
             residual, largest = new_residual, new_largest
-        horizon *= min(max(0.5 / (miss + 1e-9), 0.1), 10.0)
-        horizon = min(max(horizon, SHORTEST), LONGEST)
+        tau *= min(max(0.5 / (miss + 1e-9), 0.1), 10.0)
+        tau = min(max(tau, SHORTEST), LONGEST)
         products -= spent
         yield largest
 
 
 def _step(
-    scheme: BeliefPropagation, state: Floats, residual: Floats, horizon: float, job: Job
+    scheme: BeliefPropagation, state: Floats, residual: Floats, tau: float, job: Job
 ) -> tuple[Floats, int]:
     """δa, and the iterations spent on it."""
-    shrink = horizon / (1.0 + horizon)
+    shrink = tau / (1.0 + tau)
     linear = Linearised(scheme, state, shrink)
     job.check()
     direct = linear.direct(shrink * residual)
     if linear.n <= ONE_SLICE:
         fields, spent = np.asarray(np.linalg.solve(linear.dense(), linear.received(direct))), 0
     else:
-        fields, spent = _solve_sparse(linear, linear.received(direct), 1e-3 / math.sqrt(1 + horizon), job)
+        fields, spent = _solve_sparse(linear, linear.received(direct), 1e-3 / math.sqrt(1 + tau), job)
     return direct + linear.messages(fields), spent
 
 
@@ -77,11 +77,8 @@ def _solve_sparse(linear: Linearised, right: Floats, tolerance: float, job: Job)
         spent += 1
         job.check()
 
-    rows = (
-        entries / diagonal[linear.receivers],
-        linear.senders.astype(np.int32),
-        linear.starts.astype(np.int32),
-    )
+    columns, starts = linear.senders.astype(np.int32), linear.starts.astype(np.int32)
+    rows = entries / diagonal[linear.receivers], columns, starts
     matrix = eye_array(linear.n) + csr_array(rows, (linear.n, linear.n))
     right = right / diagonal
     scale = float(np.abs(right).max()) or 1.0  # its tests for breakdown are absolute

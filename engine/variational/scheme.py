@@ -15,6 +15,8 @@ from engine.runtime.compiled import inline
 from engine.runtime.elementary import bits_of_double
 
 EPSILON = sys.float_info.epsilon
+BASIS_ENTRIES = 2e7
+"""160 MB for the states that Arnoldi, GMRES or Anderson keeps. On large models they keep fewer."""
 LARGEST_TABULATED = 1e8
 """A table of logs adds a region's terms together, and one of this size rounds the others by 1e-8."""
 
@@ -51,7 +53,7 @@ class Scheme(ABC):
     """The name of the method in `accelerated_steps`, if there is one."""
     notes: tuple[str, ...] = ()
     """Sentences for the user about the equations that were set up."""
-    flaw = ""
+    failed_diagnostic = ""
     """Why even a run that settles must not count as converged."""
 
     def on(self, model: IsingModel) -> "Scheme":

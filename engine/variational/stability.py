@@ -15,14 +15,12 @@ from engine.result import Explanation
 from engine.runtime.arrays import Floats
 from engine.runtime.streams import solver_stream
 from engine.variational.iteration import SLICE_SECONDS, SLOW, Trajectory
-from engine.variational.scheme import EPSILON, Scheme
+from engine.variational.scheme import BASIS_ENTRIES, EPSILON, Scheme
 
 Spectrum: TypeAlias = NDArray[np.complex128]
 
 MOST_STEPS, FEWEST_STEPS = 40, 12
 """Arnoldi steps, each of which costs one update: a small share of a usual run's 150."""
-BASIS_ENTRIES = 2e7
-"""160 MB for the Krylov basis, which shortens it on large models."""
 SMOOTHINGS = np.append(np.arange(0, 100, 5), [98, 99]) / 100
 HEAVY_SMOOTHING = 0.9
 """It settles any real eigenvalue down to −(1 + η)/(1 − η) = −19."""
@@ -66,14 +64,14 @@ def assess(run: Trajectory, job: Job) -> Explanation:
 
 
 def _verdict(leading: complex, best_smoothing: float | None, words: str) -> Explanation:
-    figures = {
+    diagnostics = {
         "spectral_radius": abs(leading),
         "eigenvalue_real": leading.real,
         "eigenvalue_imag": abs(leading.imag),
     }
     if best_smoothing is not None:
-        figures["best_smoothing"] = best_smoothing
-    return Explanation(figures, f"{words}.")
+        diagnostics["best_smoothing"] = best_smoothing
+    return Explanation(diagnostics, f"{words}.")
 
 
 def _search(run: Trajectory, circling: bool, job: Job) -> Trajectory:

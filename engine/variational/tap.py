@@ -42,5 +42,5 @@ class Tap(MeanField):
     def field_slopes(self, means: Floats) -> tuple[Floats, Floats]:
         """A_ij = w_ij + 2 w_ij² m_i m_j, and A_ii = −Σ_j w_ij² v_j."""
         (n, first, second), w, v = self.model.edges, self.model.weights, 1.0 - means * means
-        echo = np.bincount(first, w * w * v[second], n) + np.bincount(second, w * w * v[first], n)
-        return w + 2.0 * w * w * means[first] * means[second], -v * echo
+        onsager = np.bincount(first, w * w * v[second], n) + np.bincount(second, w * w * v[first], n)
+        return w + 2.0 * w * w * means[first] * means[second], -v * onsager

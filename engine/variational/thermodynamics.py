@@ -17,8 +17,7 @@ from engine.observables import Observation, Totals
 from engine.progress import Job
 from engine.runtime.arrays import Floats
 from engine.variational.iteration import Trajectory
-from engine.variational.scheme import EPSILON, Beliefs, Scheme
-from engine.variational.stability import BASIS_ENTRIES
+from engine.variational.scheme import BASIS_ENTRIES, EPSILON, Beliefs, Scheme
 
 NUDGE = 1e-5
 """About ∛ε, which balances a central difference's rounding against its truncation."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engine.errors import FileError, SettingError, suggestion
 from engine.families import FAMILIES
-from engine.formats.source import companion
+from engine.formats.source import companion, expanded
 from engine.methods import METHODS
 from engine.request import OPTIONS, usable_settings
 from engine.settings import parse_assignments
@@ -69,10 +69,5 @@ def require_apart(
     """Refuse to write over a file that the command reads: the model, its fields or evidence, or a run."""
     named = ((values or {}).get(name) for name in ("fields", "evidence"))
     for read in (source, *(companion(str(one), source or "") for one in named if one)):
-        if (
-            target
-            and read
-            and read not in FAMILIES
-            and Path(str(read)).expanduser().resolve() == target.resolve()
-        ):
+        if target and read and read not in FAMILIES and expanded(read).resolve() == target.resolve():
             raise FileError(f"{target} is one of this command's inputs. Write to another name.")

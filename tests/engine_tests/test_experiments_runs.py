@@ -241,6 +241,14 @@ def test_paths_that_cannot_hold_a_run_are_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_tilde_that_names_no_user_is_a_letter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("~$pair.csv").write_text("source,target,weight\na,b,0.5\n")
+    assert engine.sweep("~$pair.csv", out="~$pair.run").rows == read_run("~$pair.run").rows
+    with pytest.raises(engine.FileError, match="no run at"):
+        read_run("~$other.run")
+
+
 def test_an_empty_file_becomes_a_run(out):
     out.touch()
     assert engine.sweep("gaussian", out=out, **SMALL).complete

@@ -46,6 +46,25 @@ def test_what_is_not_a_model_is_refused_with_its_cause(arguments, cause):
         IsingModel(*arguments)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((3.0, [0], [1], [1]), "n must be an int"),
+        ((3, [0, 1], [1], [1]), "one weight for each edge"),
+        ((3, [0], [3], [1]), "whole numbers from 0 to 2"),
+        ((3, [0.0], [1.0], [1]), "whole numbers from 0 to 2"),
+    ],
+)
+def test_what_is_not_an_edge_list_is_refused(arguments, cause):
+    with pytest.raises(ModelError, match=cause):
+        IsingModel.from_edges(*arguments)
+
+
+def test_what_is_not_a_dimod_model_is_refused():
+    with pytest.raises(ModelError, match="dimod BinaryQuadraticModel, not dict"):
+        IsingModel.from_dimod({(0, 1): 1.0})
+
+
 def test_a_huge_model_is_refused_before_anything_is_allocated():
     with pytest.raises(SizeError, match="limit"):
         IsingModel(sparse.coo_array((10**12, 10**12)))
@@ -118,7 +137,9 @@ def test_scaling_keeps_labels_and_clamps():
     assert not model.clamped({1: 0}).clamps
 
 
-@pytest.mark.parametrize("clamps", [{3: 1}, {-1: 1}, {"z": 1}, {0: 2}, {0.5: 1}, {0: 0}, {0: 1, "0": -1}])
+@pytest.mark.parametrize(
+    "clamps", [{3: 1}, {-1: 1}, {"z": 1}, {0: 2}, {0.5: 1}, {0: 0}, {0: 1, "0": -1}, [1, 1, 1]]
+)
 def test_bad_clamps(clamps):
     with pytest.raises(ModelError):
         IsingModel(W).clamped(clamps)

@@ -6,7 +6,7 @@ import pytest
 import engine
 from engine import IsingModel
 from engine.progress import Job
-from engine.variational import ec, response
+from engine.variational import ec, inversion
 from tests.truth import brute_force, model_of, public_file, random_model
 
 METHODS = ["mf", "bp", "tap", "bp-lr", "ec", "trw"]
@@ -224,11 +224,13 @@ def test_ec_refuses_couplings_that_it_cannot_resolve():
 
 
 def test_inversion_by_panels_pivots():
-    matrix = np.random.default_rng(0).normal(size=(response.ONE_SLICE + 50,) * 2)
+    matrix = np.random.default_rng(0).normal(size=(inversion.ONE_SLICE + 50,) * 2)
     matrix[:200, :200] = 0
-    np.testing.assert_allclose(response.invert(matrix.copy(), Job()), np.linalg.inv(matrix), atol=1e-8)
+    np.testing.assert_allclose(
+        inversion.resolved_inverse(matrix.copy(), Job()), np.linalg.inv(matrix), atol=1e-8
+    )
     matrix[5] = matrix[400]
-    assert response.invert(matrix, Job()) is None
+    assert inversion.resolved_inverse(matrix, Job()) is None
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_the_other_methods_claim_no_bound(method):
 @pytest.mark.parametrize("largest_for_resistances", [0, 100])
 def test_edge_probabilities_are_those_of_spanning_forests(monkeypatch, largest_for_resistances):
     """Edmonds: they are if no set of spins holds more than its size less one, and the total is a forest's."""
-    monkeypatch.setattr(forests, "RESISTANCE_SPINS", largest_for_resistances)
+    monkeypatch.setattr(forests, "ONE_SLICE", largest_for_resistances)
     subsets = np.array(list(itertools.product([False, True], repeat=9))[1:])
     for seed in range(40):
         plain = random_model(seed, 9, density=(1 + seed % 5) / 5)

@@ -18,16 +18,17 @@ from engine.experiments.store.runfile import RunFile
 from engine.experiments.sweep_result import Sweep, final_summary
 from engine.progress import Job
 
-SAVE_SECONDS = 0.2
-MAX_SAVE_SECONDS = 2.0
+SAVE_SECONDS, MAX_SAVE_SECONDS = 0.2, 2.0
 KEEP_SECONDS = 3.0
+"""A sweep that has no path, and is to be kept, moves to the data folder after this long."""
 MAX_PENDING = 10_000
+"""The records that may wait for another program to release the file, before the sweep waits too."""
 HOPELESS_INSTANCES = 200
 """A sweep with no answer after this many at each point is not run to its end."""
 
 
 class Recorder(ExitStack):
-    """The writer of one run. Leaving it as a context lets the run go."""
+    """The writer of one run. Leaving it as a context releases the run's lock."""
 
     def __init__(self, work: Work, keep: bool) -> None:
         super().__init__()
@@ -36,8 +37,8 @@ class Recorder(ExitStack):
         self.latest: Sweep | None = None
         self._pending: list[Record] = []
         self.retries: set[tuple[int, int]] = set()
-        """The points and instances that failed in an earlier sitting, and are still to be tried again."""
-        self._miscounted = False
+        """The points and instances that had failed when the run was resumed, and are still to be retried."""
+        self._tally_is_stale = False
         self._notes: tuple[str, ...] = ()
         self._created = False
         self._next_save = 0.0
@@ -104,10 +105,10 @@ class Recorder(ExitStack):
         """Write the pending records. False if another program is reading the file, so that they must wait."""
         try:
             if again := [one for one in self._pending if self.retries and _key(one) in self.retries]:
-                self._file.mend(again, self.work.plan.figures)
+                self._file.replace_failed(again, self.work.plan.figures)
                 self._pending = [one for one in self._pending if _key(one) not in self.retries]
                 self.retries.difference_update(map(_key, again))
-                self._miscounted = True
+                self._tally_is_stale = True
             if self._pending:
                 self._file.append(self._pending, self.work.plan.figures)
                 self.tally.add(self._pending)
@@ -143,8 +144,8 @@ class Recorder(ExitStack):
 
     def _recount(self, job: Job) -> None:
         """A tally cannot take rows back, so it is made anew once the last retry is saved."""
-        if self._miscounted and not self.retries:
-            self._miscounted = False
+        if self._tally_is_stale and not self.retries:
+            self._tally_is_stale = False
             self._read(job)
             self._publish()
 

@@ -27,21 +27,21 @@ from engine.experiments.store.diagnosis import NoLocksError, explain, not_a_run
 APPLICATION_ID = int.from_bytes(b"ISNG")
 FORMAT_VERSION = 3
 PAGE_INSTANCES = 2048
-READ_SECONDS = 10.0
-WRITE_SECONDS = 0.1
+READ_SECONDS, WRITE_SECONDS = 10.0, 0.1
+"""How long each waits for the file's lock. A writer keeps its rows, and tries again at the next save."""
 _ROWS_AT_ONCE = 256
 _ROWS_SCANNED = 1 << 16
 
 _WHOLE = ("iterations", *FLAGS)
 _FINITE = "BETWEEN 1e-308 AND 1e308"
-_AS_THEY_HOLD = {
+_IF_VALID = {
     **{
         error: f"CASE WHEN reference_converged OR {floor} {_FINITE} THEN {error} END"
         for error, floor in FLOORS.items()
     },
     **{floor: f"nullif({floor}, 0)" for floor in FLOORS.values()},
 }
-"""Release 0.1 also stored errors against an unconverged reference with no noise floor. They do not hold."""
+"""Release 0.1 also stored errors against an unconverged reference with no noise floor. Those are invalid."""
 
 
 class RunFile:
@@ -149,7 +149,7 @@ class RunFile:
                 database.execute(statement, list(chain.from_iterable(row[:-1] + row.values for row in rows)))
         self.last_row += len(records)
 
-    def mend(self, records: Sequence[Record], figures: Sequence[str]) -> None:
+    def replace_failed(self, records: Sequence[Record], figures: Sequence[str]) -> None:
         """Put these in the place of the rows that failed, all or none. Other rows stay as they are."""
         with self._connection(writing=True) as database:
             database.execute("BEGIN IMMEDIATE")
@@ -175,7 +175,7 @@ class RunFile:
             return int(database.execute("SELECT coalesce(max(id), 0) FROM results").fetchone()[0])
 
     def records(self, after: int, limit: int, figures: Sequence[str] = ()) -> list[Record]:
-        """The rows that follow a given id, in the order saved, with their figures as they hold."""
+        """The rows that follow a given id, in the order saved, with invalid errors as None."""
         with self._connection() as database:
             query = f"{_select(database, (*LABELS, *figures))} WHERE id > ? ORDER BY id LIMIT ?"
             rows, first = database.execute(query, (after, limit)).fetchall(), len(LABELS)
@@ -190,7 +190,7 @@ class RunFile:
         last_row: int,
         as_stored: bool = False,
     ) -> Iterator[list[tuple[Any, ...]]]:
-        """Some columns for one point and method, in pages, by instance: as they hold, or `as_stored`."""
+        """Some columns for one point and method, in pages, by instance. `as_stored` keeps invalid errors."""
         condition = (
             "WHERE point = ? AND method = ? AND instance >= ? AND instance < ? "
             "AND +id <= ? ORDER BY instance"  # + keeps to the unique index
@@ -220,7 +220,7 @@ def _columns(database: sqlite3.Connection) -> set[str]:
 
 
 def _select(database: sqlite3.Connection, names: Sequence[str], as_stored: bool = False) -> str:
-    present, terms = _columns(database).union(LABELS), {} if as_stored else _AS_THEY_HOLD
+    present, terms = _columns(database).union(LABELS), {} if as_stored else _IF_VALID
     listed = ", ".join(terms.get(name, f"[{name}]") if name in present else "NULL" for name in names)
     return f"SELECT {listed} FROM results"
 

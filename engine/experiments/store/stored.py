@@ -8,19 +8,20 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import starmap, zip_longest
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from engine.errors import FileError, SettingError
+from engine.experiments.axes import SweepAxis
 from engine.experiments.cases import Case
 from engine.experiments.execute.work import Work
-from engine.experiments.plan import SweepAxis, SweepPlan
+from engine.experiments.plan import SweepPlan
 from engine.experiments.records import model_hash
 from engine.experiments.statistics import STATISTICS, Summary, SweepTally
 from engine.experiments.store.runfile import PAGE_INSTANCES, RunFile
 from engine.families import FAMILIES
+from engine.formats.source import expanded
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.model.clamp_text import clamp_pairs, spell_clamps
@@ -30,8 +31,8 @@ from engine.progress import Job
 from engine.request import usable_settings
 from engine.settings import Value, spell
 
-CHECKED_MODELS = 64
-CHECK_SECONDS = 1.0
+CHECKED_MODELS, CHECK_SECONDS = 64, 1.0
+"""Before a run is resumed, a sample of its models is drawn again: about this many, or for this long."""
 
 
 class _Header(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -80,7 +81,7 @@ def model_entry(work: Work) -> dict[str, bytes]:
 
 
 def open_run(path: str | os.PathLike[str]) -> RunFile:
-    file = RunFile(Path(path).expanduser().absolute())
+    file = RunFile(expanded(path).absolute())
     if file.is_blank():
         raise FileError(f"There is no run at {path}. Start one with `isingtui sweep ... --out {path}`.")
     return file
@@ -153,7 +154,7 @@ def _layout(plan: SweepPlan) -> list[tuple[str, ...]]:
 def summary_in(file: RunFile) -> Summary | None:
     """The summary that was kept, unless the run has been extended since, or it is of other figures.
 
-    That of release 0.1 does not name its figures, and may count errors that do not hold. It is not used.
+    That of release 0.1 does not name its figures, and may count invalid errors. It is not used.
     """
     plan = plan_in(file)
     cells = len(plan.points) * len(plan.methods)
