@@ -118,7 +118,7 @@ def first_ever_solve() -> Line:
 
 
 def cold_sweep(compiled: bool) -> Line:
-    """The whole command, with no worker at rest: on a first-ever start, or the least of several later ones."""
+    """The whole command, with no worker at rest: the first-ever start, or the least of a few later ones."""
     if allowed_cores() < 2:
         raise FailedError("only one core is allowed")
 
