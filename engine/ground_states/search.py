@@ -138,10 +138,10 @@ def _annealed(model: IsingModel, settings: Search, enough: float, job: Job) -> t
     elif best <= enough:
         note = "The search stopped at the target, with only the plainest lower bound."
     elif found >= annealing.CONFIRMATIONS:
-        note = f"Not proven, though {found} of {runs} independent runs reached this energy."
+        note = f"Not proven, though {found} of {runs} independent runs did as well."
     else:
-        reached = f"{found} of {runs} independent runs reached this energy alone"
-        note = f"Not proven{f', and {reached}' * (runs > 1)}. A larger max_work may find a lower state."
+        reached = f"only {found} of {runs} independent runs did as well"
+        note = f"Not proven{f', and {reached}' * (runs > 1)}. A larger max_work may find a better state."
     return lowest, _Evidence(False, 0.0 if met[0] else best - bound, found, runs, (note,))
 
 

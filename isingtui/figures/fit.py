@@ -108,7 +108,7 @@ def intervals(comparison: FitComparison) -> Plot:
         legend, doubt = _legend(comparison, name), NOT_CONVERGED * (not found.converged)
         series.append(Series(legend, *points, fit_ink(name), "points", (low, high)))
     return Plot(
-        f"{100 * comparison.request.assessing.confidence:g}% intervals{doubt}",
+        f"Intervals at {100 * comparison.request.assessing.confidence:g}%{doubt}",
         Axis.of_names(subject, names),
         Axis(f"w on {_BASES[comparison.data.spins]}"),
         tuple(series),

@@ -14,6 +14,7 @@ from engine.experiments.records import CONVERGED, FLOORS, QUANTITIES
 from engine.methods import METHODS
 from engine.settings import spell
 from isingtui.figures import captions
+from isingtui.figures.data import MOST_NAMES
 from isingtui.figures.inks import RED, ink_of
 from isingtui.figures.sweep import (
     Statistic,
@@ -150,7 +151,13 @@ def _key_columns(sweep: "Sweep") -> list[Column]:
 
 
 def _axis_columns(plan: SweepPlan, rows: Sequence[Mapping[str, Any]]) -> list[Column]:
-    models = [Column(MODEL, [row[MODEL] for row in rows], str, left=True)] if plan.cases else []
+    """Models too many to name along an exported axis are numbered, as they are there."""
+    numbers = {
+        label: f"{number} " * (len(plan.cases) > MOST_NAMES) for number, label in enumerate(plan.cases, 1)
+    }
+    models = (
+        [Column(MODEL, [numbers[row[MODEL]] + row[MODEL] for row in rows], str, left=True)] if numbers else []
+    )
     return models + [
         Column(axis_label(plan, name), [row[name] for row in rows], _point) for name, _ in plan.setting_axes
     ]

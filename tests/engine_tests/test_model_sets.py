@@ -159,7 +159,7 @@ async def test_the_explorer_opens_a_set_and_shows_one_of_its_models():
     async with exploring(run=Path("a.run").absolute()) as driver:
         view = driver.explorer.sweep
         await driver.until(lambda: view.sweep)
-        assert "2 g11.npz" in driver.text
+        assert "g11.npz┤" in driver.text
         assert not view.outdated
         view.action_worst()
         await driver.settle()

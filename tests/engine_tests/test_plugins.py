@@ -281,7 +281,7 @@ async def test_a_run_opens_whole_beside_a_plugin_that_has_dropped_its_settings()
         resume_run("a.run", Job(1))
     async with exploring(run=Path("a.run").absolute()) as driver:
         await driver.until(lambda: driver.explorer.sweep.sweep)
-        assert re.search(r"2 +4 +x +0\.\d+", driver.text)
+        assert re.search(r"2 +4 +\S x +0\.\d+", driver.text)
 
 
 def test_a_swept_setting_does_not_share_a_column_with_the_results():
@@ -449,4 +449,4 @@ async def test_the_explorer_opens_a_run_without_its_plugins():
     shutil.copy(ROOT / "tests/fixtures/run-v3-plugins.run", "a.run")
     async with exploring(run=Path("a.run").absolute()) as driver:
         await driver.until(lambda: driver.explorer.sweep.sweep)
-        assert re.search(r"3 +shrunk +0\.\d+", driver.text)
+        assert re.search(r"3 +\S shrunk +0\.\d+", driver.text)
