@@ -4,8 +4,8 @@ Like Newton's method, it would as soon go to a saddle as to a minimum. So the st
 direction that the last few updates show to grow: one whose eigenvalue λ has a real part above 1.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import count
 
 import numpy as np
 
@@ -23,13 +23,15 @@ LONGEST_STEP = 1.0
 def anderson_steps(change_at: Callable[[Floats], tuple[Floats, float]], state: Floats) -> Iterator[float]:
     """Move `state` toward a stable fixed point. `change_at` gives an update's change, and its residual."""
     depth = max(3, min(DEPTH, int(BASIS_ENTRIES / (4 * len(state)))))
-    history: deque[tuple[Floats, Floats]] = deque(maxlen=depth + 1)
-    while True:
-        change, residual = change_at(state)
+    moves, responses = np.empty((2, depth, len(state)))
+    change, residual = change_at(state)
+    for step in count():
         yield residual
-        history.append((state.copy(), change))
-        moves, responses = np.diff(history, axis=0).swapaxes(0, 1)
-        state += change + _extrapolation(moves, responses, change)
+        row = step % depth
+        moves[row] = change + _extrapolation(moves[:step], responses[:step], change)
+        state += moves[row]
+        before, (change, residual) = change, change_at(state)
+        responses[row] = change - before
 
 
 def _extrapolation(moves: Floats, responses: Floats, change: Floats) -> Floats | float:
@@ -41,5 +43,6 @@ def _extrapolation(moves: Floats, responses: Floats, change: Floats) -> Floats |
     weights = np.linalg.solve(gram, responses @ change)
     inverse_rates, modes = np.linalg.eig(np.linalg.solve(gram, responses @ moves.T))  # each is 1 / (λ − 1)
     signs = np.where(inverse_rates.real > 0, 1.0, -1.0)
-    step = (modes @ (signs * np.linalg.lstsq(modes, weights)[0])).real @ (moves + responses)
+    mixture = (modes @ (signs * np.linalg.lstsq(modes, weights)[0])).real
+    step = mixture @ moves + mixture @ responses
     return np.asarray(step / max(1.0, np.abs(step).max() / LONGEST_STEP))
