@@ -43,7 +43,7 @@ def invert(problem: Problem, formula: Formula, job: Job) -> Solution:
         dependent[group] |= (np.abs(vectors[:, values < SINGULAR]) > 1e-4).any(axis=1)
         values = np.maximum(values, SINGULAR)
         rows = vectors[np.searchsorted(group, owners)] * (2 / (values + np.sqrt(values**2 + 4 * problem.l2)))
-        inverse[np.ix_(owners, group)] = rows @ vectors.T
+        inverse[np.ix_(np.array(owners), group)] = rows @ vectors.T
     if dependent.any() and not problem.l2:
         spins = tuple(np.flatnonzero(dependent).tolist())
         return Solution(problem.independent(), failure="The covariance has no inverse.", growing=spins)

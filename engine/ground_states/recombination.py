@@ -62,7 +62,7 @@ def unfrustrated(model: IsingModel) -> Spins:
     """
     size, pulled, forest = model.n + 1, np.flatnonzero(model.fields), _spanning_forest(model.edges)
     first = np.append(model.edges.first[forest], pulled)
-    second = np.append(model.edges.second[forest], np.full_like(pulled, model.n))
+    second: Integers = np.append(model.edges.second[forest], np.full_like(pulled, model.n))
     crossed = size * (np.append(model.weights[forest], model.fields[pulled]) < 0)
     ends = np.append(first, first + size), np.append(second + crossed, second + size - crossed)
     cover = coo_array((np.ones(2 * len(first)), ends), shape=(2 * size, 2 * size))
