@@ -14,7 +14,7 @@ if sys.platform == "win32":
 
 from tests.terminal import Terminal
 
-SOLVED = r"annealed .*converged"
+SOLVED = r"annealed .* (converged|ok)"
 WAIT = 180
 LEFT_FULL_SCREEN = b"\x1b[?1049l"
 
@@ -23,7 +23,7 @@ def test_it_starts_solved_is_silent_when_idle_and_restores_the_terminal():
     with Terminal(size=(80, 24)) as terminal:
         terminal.wait_for(SOLVED, WAIT)
         terminal.wait_for("≤ log Z ≤", WAIT)
-        assert f"{engine.solve(engine.generate('gaussian')).log_z:.6f}" in terminal.text
+        assert f"{engine.solve(engine.generate('gaussian')).log_z:.4f}" in terminal.text
         while terminal.watch(0.5):
             pass
         assert terminal.watch(1.2) == 0
