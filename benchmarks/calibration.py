@@ -57,6 +57,8 @@ CASES = (
     Case("gaussian", {"n": 12, "beta": 0}, EVERY_METHOD),
     Case("chain", {"n": 12, "beta": 0.3}, EVERY_METHOD),
     Case("gaussian", {"n": 12, "beta": 0.3}, EVERY_METHOD),
+    Case("lattice", {"side": 4, "beta": 0.8, "theta": 0.6}, ("annealed", "telescoping", "self-reduction")),
+    Case("curie-weiss", {"n": 6, "beta": 3, "theta": 1}, ("telescoping", "self-reduction")),
     Case("gaussian", {"n": 20, "beta": 3, "jth": 0.1}, ("annealed",)),
     Case("lattice", {"side": 8, "beta": 1, "theta": 0.01}, ("annealed",)),
     Case("curie-weiss", {"n": 50, "beta": 2, "theta": 0.01}, ("annealed",)),

@@ -13,7 +13,7 @@ from engine.counting.settings import Counting
 from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.model.couplings import sums_by_spin
-from engine.progress import Cost, Job
+from engine.progress import Cost, Job, stopwatch
 from engine.result import Estimate, Result, Stage
 from engine.runtime.arrays import Floats
 from engine.runtime.streams import solver_stream
@@ -29,6 +29,8 @@ DEFAULT_SECONDS = 50.0
 FIRST_SECONDS = 2.0
 """What a first round may take, in forecast time, before anything is known."""
 OUT_OF_TIME = "max_seconds passed before the estimate was ready. Raise it, or raise epsilon."
+_TIMED_SECONDS = 0.01
+"""The calls from Python would count for too much in a shorter replica's pace."""
 _SWEEP_OVERHEAD = 10
 """What a chain's bookkeeping costs in each sweep, in spin updates."""
 
@@ -95,6 +97,8 @@ class Ledger:
         self.stages: tuple[Stage, ...] = ()
         self.listened_to = job.on_progress is not None
         self._forecast = forecast
+        self._pace = self.update_seconds
+        """The seconds that an update has lately taken. It is only ever shown, so no result depends on it."""
         self._answers: list[tuple[float, Answer]] = []
         self._trusted_from: float = math.inf
         """The work from which the answers' intervals hold."""
@@ -132,7 +136,11 @@ class Ledger:
         path = self.streams(count)
 
         def task(number: int, pulse: Pulse) -> Replica:
-            return run(solver_stream(self.settings, path + number), pulse)
+            start = stopwatch.read()
+            replica = run(solver_stream(self.settings, path + number), pulse)
+            if work * self.update_seconds > _TIMED_SECONDS:
+                self._pace = (stopwatch.read() - start) / work
+            return replica
 
         return self.meter.map(task, count, work * self.update_seconds)
 
@@ -143,7 +151,7 @@ class Ledger:
     def expect(self, stage: str, work: float) -> None:
         """Tell the listener what runs now, and how much more work is foreseen."""
         self.meter.expected = self.spent + max(1.0, min(work, self.remaining))
-        seconds = min(self.meter.expected * self.update_seconds, self.settings.max_seconds or math.inf)
+        seconds = min(self.meter.expected * self._pace, self.settings.max_seconds or math.inf)
         if seconds > 2 * self._forecast.seconds + 1:
             stage += f" (longer than forecast: now about {seconds:.0f} s of one core)"
         self.meter.stage = stage

@@ -17,6 +17,8 @@ _BUDGET_SHARE = 0.02
 class Relaxation(NamedTuple):
     sweeps: float
     """The sweeps that are worth one independent sample."""
+    settling: int = 0
+    """The sweeps after which chains from random starts agreed. They can linger in a mode of no weight."""
     failures: tuple[str, ...] = ()
 
 
@@ -41,7 +43,7 @@ def relaxation(ledger: Ledger) -> Relaxation:
         # A light mode that holds chains only for a while shows in the shorter runs alone.
         slowest = max(slowest, mixing.inefficiency * burn_in.every if mixing else 1.0)
         if not failure:
-            return Relaxation(slowest)
+            return Relaxation(slowest, sweeps // 2)
     if not ledger.spent:
-        return Relaxation(1.0, ("max_work is too small to check that Glauber dynamics mixes. Raise it.",))
-    return Relaxation(1.0, (f"{failure} This method is right only where they do. Use annealed.",))
+        return Relaxation(1.0, 0, ("max_work is too small to check that Glauber dynamics mixes. Raise it.",))
+    return Relaxation(1.0, 0, (f"{failure} This method is right only where they do. Use annealed.",))

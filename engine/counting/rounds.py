@@ -165,7 +165,8 @@ class _Rounds:
         """A planned round that narrowly misses the target gets more replicas of the same kind."""
         ledger, self._current = self._ledger, current
         count = int(min(REPLICAS, ledger.remaining / current.work))
-        ledger.expect("estimating" if planned else "pilot", count * current.work + (0 if planned else needed))
+        final = planned or ledger.remaining < 2 * count * current.work
+        ledger.expect("estimating" if final else "pilot", count * current.work + (0 if final else needed))
         self._extend(count)
         while planned and not ledger.met and not current.rough:
             assert ledger.answer is not None

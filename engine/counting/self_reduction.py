@@ -21,7 +21,7 @@ from engine.result import Result, Stage
 from engine.runtime.arrays import Floats, Singles
 from engine.runtime.compiled import kernel
 from engine.sampling.chains import Chains, blocks_in_slice
-from engine.sampling.diagnostics import Spread, spread_of
+from engine.sampling.diagnostics import ChainDiagnostics, Spread, spread_of
 from engine.sampling.float32_math import Noise, tanh
 from engine.sampling.lanes import LANES, convert, load, store, total
 from engine.sampling.moves import glauber
@@ -32,6 +32,8 @@ _SMALLEST = 1e-7
 """The resolution of a conditional probability in float32."""
 _MAX_R_HAT = 1.25
 """Looser than for a sampler, since each conditional has only a few independent samples in a chain."""
+_SLACK = 1.5
+"""The factor by which the burn-in may fall short of what a round measures, since that is noisy."""
 
 
 class _Path(NamedTuple):
@@ -43,6 +45,17 @@ class _Path(NamedTuple):
     squares: Floats
 
 
+class _Lengths(NamedTuple):
+    """In sweeps. The last two are for each spin."""
+
+    settling: int
+    burn_in: int
+    samples: int
+
+    def work(self, n: int) -> int:
+        return LANES * (self.settling * n + (self.burn_in + self.samples) * _triangle(n))
+
+
 def cost(model: IsingModel, settings: Counting) -> Cost:
     per_spin = 60 * LANES * 50 + 3 * min(model.n, squared_length(model)) * independent_samples(settings)
     return forecast(model, settings, _triangle(model.n) * per_spin, _least(model))
@@ -51,25 +64,31 @@ def cost(model: IsingModel, settings: Counting) -> Cost:
 def solve(model: IsingModel, settings: Counting, job: Job) -> Result:
     ledger = Ledger(model, settings, job, cost(model, settings))
     try:
-        sweeps, failures = relaxation(ledger)
-        # Holding a spin disturbs the rest. What is left of that after the burn-in adds up over n spins.
-        burn_in = math.ceil(sweeps * math.log(4 * model.n / settings.epsilon) / 2)
-        if failures or not model.edges.size:
-            burn_in = 2
-        work = 2 * burn_in * LANES * _triangle(model.n)
+        sweeps, settling, failures = relaxation(ledger)
+        burn_in = 2 if failures or not model.edges.size else _burn_in(ledger, sweeps)
+        lengths = _Lengths(max(settling, burn_in), burn_in, burn_in)
+        work = lengths.work(model.n)
         if not ledger.affords(2 * work):
             return ledger.result(*failures, ledger.shortfall(REPLICAS * work))
         state = np.zeros(model.n)
-        _walk(ledger.network, state, burn_in, burn_in, ledger.stream(), ledger.meter.pulse)
+        _walk(ledger.network, state, lengths, ledger.stream(), ledger.meter.pulse)
         ledger.spent += work
     except OutOfTimeError:
         return ledger.result(OUT_OF_TIME)
-    return estimate(_Conditionals(ledger, state, burn_in, burn_in), ledger, *failures)
+    return estimate(_Conditionals(ledger, state, lengths), ledger, *failures)
+
+
+def _burn_in(ledger: Ledger, sweeps: float) -> int:
+    """For chains that need so many `sweeps` for an independent sample.
+
+    Holding a spin disturbs the rest. What is left of that after the burn-in adds up over n spins.
+    """
+    return math.ceil(sweeps * math.log(4 * ledger.model.n / ledger.settings.epsilon) / 2)
 
 
 def _least(model: IsingModel) -> int:
     """The work of the smallest pilot and replica."""
-    return 8 * LANES * _triangle(model.n)
+    return 2 * _Lengths(2, 2, 2).work(model.n)
 
 
 def _triangle(n: int) -> int:
@@ -80,20 +99,19 @@ def _triangle(n: int) -> int:
 class _Conditionals(Round[_Path]):
     power = -1
 
-    def __init__(self, ledger: Ledger, state: Floats, burn_in: int, samples: int) -> None:
+    def __init__(self, ledger: Ledger, state: Floats, lengths: _Lengths) -> None:
         model = ledger.model
-        super().__init__((burn_in + samples) * LANES * _triangle(model.n))
+        super().__init__(lengths.work(model.n))
         self._ledger = ledger
         self._state = state
-        self._burn_in = burn_in
-        self._samples = samples
+        self._lengths = lengths
         _, first, second = model.edges
         self._exponent = float(model.weights @ (state[first] * state[second]) + model.fields @ state)
         self._sums = np.zeros((2, model.n))
         self._spread: Spread | None = None
 
     def run(self, rng: np.random.Generator, pulse: Pulse) -> _Path:
-        return _walk(self._ledger.network, self._state, self._burn_in, self._samples, rng, pulse)
+        return _walk(self._ledger.network, self._state, self._lengths, rng, pulse)
 
     def take(self, replica: _Path) -> float:
         means = replica.means.mean(axis=1)
@@ -103,8 +121,11 @@ class _Conditionals(Round[_Path]):
         return self._exponent - float(np.log(self._chances(means)).sum())
 
     def following(self, work: float) -> "_Conditionals":
-        samples = int(work / (LANES * _triangle(len(self._state)))) - self._burn_in
-        return _Conditionals(self._ledger, self._state, self._burn_in, max(self._burn_in, samples))
+        """Chains can be slower with some spins held than the pilot's were, so the burn-in follows them."""
+        burn_in = max(self._lengths.burn_in, _burn_in(self._ledger, self._mixing().inefficiency))
+        n, idle = len(self._state), self._lengths._replace(burn_in=burn_in, samples=0)
+        samples = max(burn_in, int((work - idle.work(n)) / (LANES * _triangle(n))))
+        return _Conditionals(self._ledger, self._state, idle._replace(samples=samples))
 
     def stages(self) -> tuple[Stage, ...]:
         n, (means, squares) = len(self._state), self._sums / len(self.log_zs)
@@ -116,27 +137,34 @@ class _Conditionals(Round[_Path]):
         model = self._ledger.model
         if not model.edges.size:
             return 2 * _SMALLEST * np.count_nonzero(model.fields)
-        unseen = 1 / (LANES * self._samples * len(self.log_zs))
+        unseen = 1 / (LANES * self._lengths.samples * len(self.log_zs))
         return 2 * _SMALLEST * model.n + unseen
 
     def diagnose(self) -> str | None:
-        assert self._spread is not None
-        if not self._ledger.model.edges.size or self._spread.mixing(self._samples).r_hat <= _MAX_R_HAT:
+        """R-hat alone would pass any long run, however short its burn-in."""
+        r_hat, _, sweeps = self._mixing()
+        mixed = r_hat <= _MAX_R_HAT and _burn_in(self._ledger, sweeps) <= _SLACK * self._lengths.burn_in
+        if mixed or not self._ledger.model.edges.size:
             return None
         return (
             "With some spins held, the chains no longer mix, so the conditionals may be wrong. Use annealed."
         )
+
+    def _mixing(self) -> ChainDiagnostics:
+        assert self._spread is not None
+        return self._spread.mixing(self._lengths.samples)
 
     def _chances(self, means: Floats) -> Floats:
         return np.maximum((1 + self._state * means) / 2, _SMALLEST)
 
 
 def _walk(
-    network: Network, state: Floats, burn_in: int, samples: int, rng: np.random.Generator, pulse: Pulse
+    network: Network, state: Floats, lengths: _Lengths, rng: np.random.Generator, pulse: Pulse
 ) -> _Path:
     """Hold the spins at `state`, one after another. Where that is 0, fill in the likelier value."""
     chains, sums = Chains(network, 1, rng, pulse), np.zeros((3, network.n, LANES))
-    chains.advance(burn_in)
+    settling, burn_in, samples = lengths
+    chains.advance(settling)
     each, length = burn_in + samples, blocks_in_slice(network)
     for first in range(0, network.n * each, length):
         last = min(first + length, network.n * each)

@@ -48,13 +48,13 @@ def solve(model: IsingModel, settings: Telescoping, job: Job) -> Result:
         return proven.solve(model, settings, job)
     ledger, steps = Ledger(model, settings, job, cost(model, settings)), step_count(model)
     try:
-        sweeps, failures = relaxation(ledger)
+        sweeps, settling, failures = relaxation(ledger)
     except OutOfTimeError:
         return ledger.result(OUT_OF_TIME)
     # Over all the steps δ·⟨S⟩ rises by at most 1, and a burn-in leaves exp(−2·burn_in / sweeps) of each rise
     # undone. The two further sweeps allow for mixing that is slower on the way than at t = 1.
     burn_in = 1 if failures else math.ceil((sweeps + 2) * math.log(max(10, 1 / settings.epsilon)) / 2)
-    return estimate(_Ratios(ledger, burn_in, np.full(steps, _PILOT_SAMPLES), 1), ledger, *failures)
+    return estimate(_Ratios(ledger, settling, burn_in, np.full(steps, _PILOT_SAMPLES), 1), ledger, *failures)
 
 
 def _least(model: IsingModel) -> int:
@@ -71,9 +71,10 @@ class _Pass(NamedTuple):
 class _Ratios(Round[_Pass]):
     """A replica is `blocks` blocks of chains."""
 
-    def __init__(self, ledger: Ledger, burn_in: int, samples: Integers, blocks: int) -> None:
-        super().__init__(blocks * LANES * ledger.model.n * int((burn_in + samples).sum()))
+    def __init__(self, ledger: Ledger, settling: int, burn_in: int, samples: Integers, blocks: int) -> None:
+        super().__init__(blocks * LANES * ledger.model.n * (settling + int((burn_in + samples).sum())))
         self._ledger = ledger
+        self._settling = settling
         self._burn_in = burn_in
         self._samples = samples
         self._blocks = blocks
@@ -84,6 +85,7 @@ class _Ratios(Round[_Pass]):
         steps, upwards = len(self._samples), rng.random() < 0.5
         order = np.arange(steps)[:: 1 if upwards else -1]
         lengths = self._burn_in + self._samples[order]
+        lengths[0] += self._settling
         step_of = np.repeat(order, lengths)
         kept = np.arange(len(step_of)) >= np.repeat(np.cumsum(lengths) - self._samples[order], lengths)
         means = []
@@ -121,10 +123,12 @@ class _Ratios(Round[_Pass]):
         sweeps = work / (LANES * self._ledger.model.n)
         blocks = math.ceil(sweeps / min(_MAX_SWEEPS, 200 * self._burn_in * steps))
         samples = (
-            max(sweeps / blocks - self._burn_in * steps, _PILOT_SAMPLES * steps) * spreads / spreads.sum()
+            max(sweeps / blocks - self._settling - self._burn_in * steps, _PILOT_SAMPLES * steps)
+            * spreads
+            / spreads.sum()
         )
         counts = np.maximum(1, np.rint(samples)).astype(np.int64)
-        return _Ratios(self._ledger, self._burn_in, counts, blocks)
+        return _Ratios(self._ledger, self._settling, self._burn_in, counts, blocks)
 
     def stages(self) -> tuple[Stage, ...]:
         steps = len(self._samples)

@@ -51,8 +51,9 @@ def test_small_models_are_counted(name, method):
     assert np.ptp(result.log_z_interval) / 2 <= math.log(1.05)
 
 
-@pytest.mark.parametrize("method", [*COUNTERS, "glauber"])
+@pytest.mark.parametrize("method", [*COUNTERS[1:], "glauber"])
 def test_intervals_hold_the_truth(method):
+    """Those of annealed are tested with its observables."""
     scores = [
         score(CASES[1], method, range(30), workers=1),
         score(CASES[2], method, range(30, 60), workers=1),
@@ -116,12 +117,12 @@ def test_a_hopeless_run_stops_early(method):
     assert result.work < 1e9
 
 
-@pytest.mark.parametrize("method", COUNTERS)
-def test_whatever_a_starved_run_shows_holds(method):
+@pytest.mark.parametrize(("method", "runs"), list(zip(COUNTERS, [60, 60, 180, 60], strict=True)))
+def test_whatever_a_starved_run_shows_holds(method, runs):
     """Intervals, also those on the way, and bounds: from budgets for a first look, to nearly enough."""
     model = engine.generate("lattice", side=6, beta=0.3, theta=0.05)
     truth, held = engine.solve(model, "exact").log_z, []
-    for seed, max_work in enumerate(np.geomspace(3e5, 2e7, 60)):
+    for seed, max_work in enumerate(np.geomspace(3e5, 2e7, runs)):
         with suppress(engine.SizeError):
             result = engine.solve(model, method, max_work=max_work, seed=seed, workers=1)
             assert (result.log_z_interval is None) == (result.log_z_stderr is None)
@@ -145,6 +146,14 @@ def test_a_run_that_outgrows_its_forecast_says_so(monkeypatch):
     assert re.search(r"longer than forecast: now about \d+ s", stages[-1])
 
 
+def test_the_new_forecast_goes_by_the_pace_of_the_replicas(monkeypatch):
+    monkeypatch.setattr("engine.counting.ledger.stopwatch", SimpleNamespace(read=itertools.count().__next__))
+    ledger = Ledger(engine.generate("chain"), Telescoping(), Job(1), Cost(1.0))
+    list(ledger.replicas(lambda _rng, _pulse: None, 2, 1e8))
+    ledger.expect("estimating", 7e9)
+    assert "now about 70 s" in ledger.meter.stage
+
+
 def test_replicas_that_differ_widely_give_no_interval(monkeypatch):
     monkeypatch.setattr("engine.counting.rounds._MAX_SPREAD", 1e-6)
     result = engine.solve(engine.generate("chain", n=12), "telescoping")
@@ -156,7 +165,7 @@ def test_telescoping_counts_the_lag_of_its_chains_as_error():
     """With no burn-in to speak of, and two samples a step, the way up and the way down disagree."""
     model = engine.generate("curie-weiss", n=60, beta=4, theta=0.4)
     ledger = Ledger(model, Telescoping(), Job(1), Cost(1.0))
-    ratios = _Ratios(ledger, 0, np.full(step_count(model), 2), 1)
+    ratios = _Ratios(ledger, 0, 0, np.full(step_count(model), 2), 1)
     assert "too few replicas" in ratios.diagnose()
     for seed in range(32):
         ratios.log_zs.append(ratios.take(ratios.run(np.random.default_rng(seed), lambda _: None)))
@@ -204,9 +213,25 @@ def test_a_budget_too_small_for_the_pilot_gives_no_interval():
     assert result.log_z_interval is None
 
 
-def test_self_reduction_notices_chains_that_stop_mixing(monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "model"),
+    [
+        ("self-reduction", engine.generate("lattice", side=4, beta=0.8, theta=0.6)),
+        ("telescoping", engine.generate("curie-weiss", n=6, beta=3, theta=1)),
+    ],
+)
+def test_random_starts_are_left_to_settle(method, model):
+    """They linger against the field for far longer than the autocorrelation time."""
+    truth = engine.solve(model, "exact").log_z
+    runs = [engine.solve(model, method, seed=seed) for seed in range(20)]
+    assert abs(np.mean([(run.log_z - truth) / run.log_z_stderr for run in runs])) < 0.7
+
+
+@pytest.mark.parametrize("other_check", ["_MAX_R_HAT", "_SLACK"])
+def test_self_reduction_notices_chains_that_stop_mixing(monkeypatch, other_check):
     """The pilot is told that they mix, so only the conditionals can show that they do not."""
-    monkeypatch.setattr("engine.counting.self_reduction.relaxation", lambda _ledger: (1.0, ()))
+    monkeypatch.setattr(f"engine.counting.self_reduction.{other_check}", math.inf)
+    monkeypatch.setattr("engine.counting.self_reduction.relaxation", lambda _ledger: (1.0, 0, ()))
     model = engine.generate("curie-weiss", n=40, beta=2, theta=0.05)
     result = engine.solve(model, "self-reduction", max_work=1e8)
     assert "no longer mix" in result.notes[0]
