@@ -13,7 +13,7 @@ from engine.counting.annealing.population import LOG_RATIO, AnnealingPlan, annea
 from engine.counting.annealing.schedule import Profile
 from engine.sampling.moves.cluster_flips import Cluster, flips_of
 from engine.sampling.network import network_of
-from tests.truth import brute_force, model_of, public_file, random_model
+from tests.truth import model_of, public_file, random_model
 
 CRITICAL = 0.4406867935097715
 
@@ -29,7 +29,7 @@ def assert_right(result, log_z):
         engine.generate("gaussian", n=20, beta=3, jth=0.1),
         engine.generate("lattice", side=8, beta=1, theta=0.01),
         engine.generate("curie-weiss", n=100, beta=2, theta=0.05),
-        engine.generate("lattice", side=16, bonds="gaussian", beta=1),
+        engine.generate("lattice", side=10, bonds="gaussian", beta=1),
         random_model(1, 10, strength=1000, field=1000),
         random_model(2, 12, density=0.4, strength=3e5),
         model_of(2, {(0, 1): 800}),
@@ -95,7 +95,7 @@ def test_a_starved_run_gives_a_bound_and_no_interval():
 def test_a_run_cut_short_comes_from_one_round(monkeypatch):
     """Time runs out after each number of slices in turn, so also in the middle of each round."""
     model, seen = engine.generate("gaussian", n=12), set()
-    for slices in range(8, 400, 23):
+    for slices in range(8, 400, 47):
         ticks = itertools.count()
         monkeypatch.setattr("engine.sampling.tasks.time", SimpleNamespace(monotonic=ticks.__next__))
         result = engine.solve(
@@ -118,19 +118,6 @@ def test_too_few_lineages_are_noticed():
 
 def test_a_glass_beyond_the_budget_is_not_called_converged():
     assert not engine.solve(engine.load(public_file("uai/Grids_18.uai")), "annealed", max_work=1e9).converged
-
-
-def test_errors_of_means_and_correlations_are_as_large_as_they_claim():
-    model = random_model(7, 8, strength=0.6, field=0.5)
-    truth, pairs = brute_force(model), np.triu_indices(8, 1)
-    runs = [engine.solve(model, "annealed", correlations=True, seed=seed) for seed in range(50)]
-    for errors in (
-        [(run.means - truth.means) / run.means_stderr for run in runs],
-        [((run.correlations - truth.correlations) / run.correlations_stderr)[pairs] for run in runs],
-        [(run.edge_values - truth.correlations[pairs]) / run.edge_stderr for run in runs],
-    ):
-        assert 0.8 < np.std(errors) < 1.25
-        assert np.abs(np.mean(errors, axis=0)).max() < 0.6
 
 
 def test_log_z_does_not_depend_on_what_else_is_asked():

@@ -1,5 +1,7 @@
 """The observables from annealing, against sums over all states."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import engine
 from benchmarks import traps
 from benchmarks.calibration import exact_observables
 from engine.observables import OBSERVABLES
-from tests.truth import model_of, random_model
+from tests.truth import brute_force, model_of, random_model
 
 
 def errors(model, truth, **settings):
@@ -23,12 +25,24 @@ def test_errors_are_as_large_as_they_claim_with_clamps_an_offset_and_a_temperatu
     base = random_model(7, 10, strength=0.5, field=0.5)
     model = engine.IsingModel(base.couplings, base.fields, 3.5).clamped({0: 1, 4: 1}).at_temperature(1.5)
     truth = exact_observables(model)
-    table = [errors(model, truth, start=start, seed=seed, epsilon=0.1)[1] for seed in range(40)]
+    settings = {"start": start, "epsilon": 0.1, "correlations": True}
+    runs, table = zip(*(errors(model, truth, seed=seed, **settings) for seed in range(40)), strict=True)
     assert np.abs(np.mean(table, axis=0)).max() < 0.6
     spreads = dict(zip(OBSERVABLES, np.std(table, axis=0), strict=True))
     assert max(spreads.values()) < 1.45
     del spreads["free_energy"]  # whose error from BP's start is mostly the allowance for unsought modes
     assert min(spreads.values()) > 0.6
+    exact, free = brute_force(model), [i for i in range(model.n) if i not in model.clamps]
+    pairs = tuple(np.transpose(list(itertools.combinations(free, 2))))
+    for scores in (
+        [(run.means - exact.means)[free] / run.means_stderr[free] for run in runs],
+        [(run.correlations - exact.correlations)[pairs] / run.correlations_stderr[pairs] for run in runs],
+    ):
+        assert 0.8 < np.std(scores) < 1.25
+        assert np.abs(np.mean(scores, axis=0)).max() < 0.6
+    edges = model.edges.first, model.edges.second
+    assert runs[0].edge_values == pytest.approx(runs[0].correlations[edges])
+    assert runs[0].edge_stderr == pytest.approx(runs[0].correlations_stderr[edges], rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ def test_no_trial_is_run_where_it_cannot_pay(model):
 @pytest.mark.parametrize("start", ["auto", "bp"])
 def test_a_start_in_one_phase_of_two_is_given_up(start):
     model = engine.generate("lattice", side=12, beta=0.7, theta=0.005)
-    result = engine.solve(model, "annealed", start=start)
+    result = engine.solve(model, "annealed", start=start, epsilon=0.1)
     assert result.algorithm == "uniform"
     assert any("returned to the uniform start" in note for note in result.notes) == (start == "bp")
     assert_right(result, engine.solve(model, "exact").log_z)
@@ -135,7 +135,9 @@ def test_a_budget_with_no_room_for_the_trial_is_reported():
     assert "too small to check BP's start" in result.notes[-1]
 
 
-@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize(
+    "name", ["coexistence", "small product", "project", "boltzmann machine", "decoys with no field"]
+)
 def test_the_traps_from_bp(name):
     assert verdict(NAMED[name](), "annealed", 0, start="bp", epsilon=0.15)[:2] == (True, False)
 

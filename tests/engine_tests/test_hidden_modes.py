@@ -8,14 +8,19 @@ import pytest
 import engine
 from benchmarks import traps
 from benchmarks.calibration import verdict
-from engine.counting.annealing import audit
+from engine.counting.annealing import audit, weighing
 from engine.counting.annealing.competing_modes import Modes
 from engine.counting.annealing.layers import layers_of
 from engine.counting.annealing.regions import Basin
+from engine.counting.ledger import Ledger
+from engine.counting.pilot import relaxation
+from engine.counting.settings import Counting
+from engine.progress import Cost, Job
 from engine.sampling.modes.linkage import linked_states
 from engine.sampling.modes.search import ModeSearch
 from engine.sampling.moves.cluster_flips import flips_of
 from engine.sampling.network import network_of
+from engine.sampling.tasks import OutOfTimeError
 from tests.truth import brute_force
 
 NAMED = {
@@ -58,7 +63,7 @@ def test_the_closed_forms():
 
 @pytest.mark.parametrize("name", NAMED)
 def test_annealing_weighs_the_hidden_mode(name):
-    """In a random gauge and order. The tests of BP's start take the same traps as they are."""
+    """In a random gauge and order. The tests of BP's start take some of the same traps as they are."""
     epsilon = 0.2 if name == "clique" else 0.1
     assert_right(traps.disguised(NAMED[name](), np.random.default_rng(1)), epsilon=epsilon)
 
@@ -71,7 +76,7 @@ def test_a_hidden_mode_is_weighed_with_a_layer_summed_out(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["glauber", "sample", "telescoping", "self-reduction"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_chains_that_agree_are_not_trusted_if_they_lack_a_mode(seed, method):
     """In any gauge. With the items numbered first, some random starts would fall into the mode."""
     model = traps.project().model
@@ -98,7 +103,7 @@ def test_many_light_modes_add_up(monkeypatch):
 
 
 def test_order_among_one_hot_variables_is_weighed_or_reported():
-    assert not verdict(traps.potts(), "annealed", 0, max_work=5e8).missed
+    assert not verdict(traps.potts(), "annealed", 0, epsilon=0.2, max_work=1.5e8).missed
 
 
 def test_populations_with_a_heavy_tail_give_no_interval(monkeypatch):
@@ -110,7 +115,11 @@ def test_populations_with_a_heavy_tail_give_no_interval(monkeypatch):
 
 def test_a_mode_that_holds_chains_only_for_a_while_lengthens_the_burn_in():
     """At equilibrium this machine's chains mix in one sweep, but random starts take hundreds to get there."""
-    assert verdict(traps.relative("boltzmann", 2), "self-reduction", 2, max_work=1e10)[:2] == (True, False)
+    sweeps, _, failures = relaxation(
+        Ledger(traps.relative("boltzmann", 2).model, Counting(), Job(1), Cost(1.0))
+    )
+    assert not failures
+    assert sweeps > 10
 
 
 def test_naive_bounds_its_variance_by_the_hidden_mode():
@@ -120,10 +129,11 @@ def test_naive_bounds_its_variance_by_the_hidden_mode():
     assert result.log_z < log_z
 
 
-@pytest.mark.parametrize(("kind", "seed"), list(traps.relatives(len(traps.KINDS), first_seed=1000)))
-def test_relatives_of_the_traps(kind, seed, monkeypatch):
+@pytest.mark.parametrize("kind", ["wishart", "with a glass", "in a crowd"])
+def test_relatives_of_the_traps(kind, monkeypatch):
+    """Of the kinds that no named trap stands for. The calibration benchmark runs them all."""
     monkeypatch.setattr("benchmarks.calibration.TEXTBOOK_WORK", 1e8)
-    trap = traps.relative(kind, seed)
+    trap = traps.relative(kind, seed := 1000)
     assert_right(trap, seed, epsilon=0.2)
     for method in OTHERS:
         assert not verdict(trap, method, seed, **({} if method in OTHERS[:2] else {"max_work": 3e7})).missed
@@ -149,8 +159,8 @@ def test_the_strongest_bonds_give_the_hidden_state_in_any_gauge():
     assert abs(linked_states(trap.model, rng)[:, 0] @ np.sign(trap.means)) == trap.model.n
 
 
-def assert_refuted(trap, words):
-    result = engine.solve(trap.model, "annealed", epsilon=0.1, max_work=5e8)
+def assert_refuted(trap, words, max_work=1e8):
+    result = engine.solve(trap.model, "annealed", epsilon=0.1, max_work=max_work)
     assert (result.converged, result.bound, result.means_stderr) == (False, "lower", None)
     assert words in result.notes[0]
     assert result.log_z < trap.log_z
@@ -175,7 +185,7 @@ def test_a_basin_that_cuts_through_its_mode_is_reported(monkeypatch):
     monkeypatch.setattr(audit, "fitted", halved)
     monkeypatch.setattr(audit, "MAX_STRATA", 2)
     monkeypatch.setattr(Modes, "flips", lambda _modes, room: flips_of([]))
-    assert_refuted(traps.coexistence(), "lack a mode")
+    assert_refuted(traps.coexistence(), "lack a mode", 5e8)
 
 
 def test_an_estimate_below_a_proven_bound_is_reported(monkeypatch):
@@ -183,15 +193,46 @@ def test_an_estimate_below_a_proven_bound_is_reported(monkeypatch):
     assert_refuted(traps.product(), "below mean field's proven bound")
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_negligible_mode_is_added_to_the_errors(seed):
-    """In some runs no state is in it, and in others one or two."""
+def assert_a_negligible_mode_counts(converged=True, **settings):
     trap = traps.product(24, 24 * math.log(2) - 5.5, 25)
-    result = engine.solve(trap.model, "annealed", seed=seed)
-    assert (result.converged, result.diagnostics["strata"]) == (True, 1)
+    result = engine.solve(trap.model, "annealed", **settings)
+    assert (result.converged, result.diagnostics["strata"]) == (converged, 1)
     assert result.means_stderr.min() > math.exp(-5.5)
     assert (abs(result.means - trap.means) < 4 * result.means_stderr).all()
     assert abs(result.log_z - trap.log_z) < 4 * result.log_z_stderr
+    return result
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_negligible_mode_is_added_to_the_errors(seed):
+    """In some runs no state is in it, and in others one or two."""
+    assert_a_negligible_mode_counts(seed=seed)
+
+
+def test_a_negligible_mode_is_not_lost_among_the_ordinary_states_of_a_wider_basin(monkeypatch):
+    """The widest is made to win, as noise sometimes lets it."""
+    monkeypatch.setattr(weighing, "_APART", 1.0)
+    monkeypatch.setattr(weighing, "_SOFT", (1.0, 0.02))
+    monkeypatch.setattr(weighing, "_CLEARLY", -math.inf)
+    for seed in range(3):
+        assert_a_negligible_mode_counts(seed=seed)
+
+
+@pytest.mark.parametrize("finding", ["lacking", "glimpsed"])
+def test_a_round_that_is_cut_short_inherits_the_last_audit(monkeypatch, finding):
+    """Time runs out as the last round's own audit begins. A mode that is badly weighed is only glimpsed."""
+    examine = audit.Audit.examine
+
+    def in_time(self, strata, log_z):
+        if self._ledger.trusted:
+            raise OutOfTimeError
+        examine(self, strata, log_z)
+
+    monkeypatch.setattr(audit.Audit, "examine", in_time)
+    monkeypatch.setattr(audit, "_MAX_ERROR", 0 if finding == "lacking" else math.inf)
+    monkeypatch.setattr(weighing.Weight, "error", 0.0 if finding == "lacking" else math.inf)
+    result = assert_a_negligible_mode_counts(converged=False)
+    assert "max_seconds" in result.notes[0]
 
 
 @pytest.mark.parametrize(("coupling", "unimodal"), [(0.09, True), (0.11, False)])

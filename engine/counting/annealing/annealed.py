@@ -42,9 +42,9 @@ _UNSOUGHT = 1 / 16
 their lack. It is half of what the audit neglects, and raises the variance by 2%."""
 _TRACE = 1e-3
 """The lacking share of Z, in units of epsilon, that counts against BP's start."""
-_OVERSTATED = 1.4
+_OVERSTATED = 1.5
 """Where BP's start pays, sweeps mix well, and resampling thins the lineages but adds little variance.
-They overstated it by 1.3 to 1.6 times on sparse and dense models. A layered one gets further replicas."""
+A pilot's overstated the next round's by 1.0 to 1.7 times. A round that falls short gets further replicas."""
 _USUAL_SLOWNESS = 2.0
 """From the uniform start, lineages show about this many times the trial's difficulty: 1.6 to 3 when warm."""
 _NOT_FROM_BP = "BP's solution could hide other modes, so this run returned to the uniform start."
@@ -70,6 +70,7 @@ class _Course(NamedTuple):
     """Whether the choice of start was left open."""
     wanted: Observation | None
     lacking: float = 0.0
+    glimpsed: float = 0.0
     rare: Sequence[RareMode] = ()
     """What the last audit found to be left out. A round that is cut short has no audit of its own."""
 
@@ -189,7 +190,7 @@ class Annealed(Round[_Replica]):
         """
         by_lineages = max(self._lineage_variance() / len(self.log_zs), measured / 12)
         forecast = math.sqrt(by_lineages * min(measured, 1.5 * by_lineages))
-        return forecast / _OVERSTATED if self._course.fallback else forecast
+        return min(forecast, by_lineages) / _OVERSTATED if self._course.fallback else forecast
 
     def shared_error(self) -> float:
         errors = (stratum.profile.bridging_error() for stratum in self._strata)
@@ -220,7 +221,8 @@ class Annealed(Round[_Replica]):
             self._audit.parts, self._retreating = [Portion(fallback, Region(), 1.0)], True
             failure = failure or _ONE_MODE
         rare = self._audit.unseen(self._heaviest(), 1 / self._states()) if self._observer else ()
-        self._course = self._course._replace(lacking=0.0 if failure else self._audit.lacking, rare=rare)
+        lacking = 0.0 if failure else self._audit.lacking
+        self._course = self._course._replace(lacking=lacking, glimpsed=self._audit.glimpsed, rare=rare)
         return failure
 
     def lower_bound(self) -> float:
@@ -238,7 +240,7 @@ class Annealed(Round[_Replica]):
         }
         if isinstance(heaviest.plan.jump, SwendsenWang):
             diagnostics["swendsen_wang_every"] = heaviest.plan.jump_every
-        floor = 1 / states + 2 * max(self._course.lacking, self._audit.glimpsed)
+        floor = 1 / states + 2 * max(self._course.lacking, self._course.glimpsed)
         found = self._average.fields(self._ledger.settings, floor, with_errors)
         if self._observer:
             values, stderrs = self._observer.measured(
@@ -282,7 +284,7 @@ class Annealed(Round[_Replica]):
     def _mean_field_bound(self) -> float:
         """At the best mode that any search has found."""
         ledger = self._ledger
-        bounds = (Modes(points[:, 0], []).bound(ledger.network) for points in ledger.search.remembered)
+        bounds = (Modes(points[:, 0]).bound(ledger.network) for points in ledger.search.remembered)
         return max(bounds, default=-math.inf) - 8 * ledger.rounding
 
     def _least_works(self) -> list[float]:

@@ -5,12 +5,13 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from engine.counting.annealing.regions import Region, fitted
 from engine.counting.annealing.stratum import Stratum
 from engine.counting.annealing.suspects import Suspect, suspects
-from engine.counting.annealing.weighing import weighed
+from engine.counting.annealing.weighing import Weight, weighed
 from engine.counting.ledger import Ledger
 from engine.counting.replicas import log_mean
 from engine.runtime.arrays import Singles
@@ -61,7 +62,7 @@ class Audit:
         self.unweighed = False
         """Whether a mode of some weight is left with no stratum."""
         self.rare: list[RareMode] = []
-        """The modes that were weighed, and that no stratum of their own holds."""
+        """The modes that are lacking or glimpsed, and that no stratum of their own holds."""
         self.overlooked = False
         """Whether there were more suspects than could be weighed."""
         self._ledger = ledger
@@ -87,26 +88,33 @@ class Audit:
 
         That has mean field's odds, up to the `chance` from which the populations would hold it.
         """
-        light = [mode for mode in stratum.modes.competitors if mode.hope <= math.log(self._negligible)]
-        if not light:
+        modes = stratum.modes.competitors
+        if not (light := np.flatnonzero(modes.hopes <= math.log(self._negligible))).size:
             return self.rare
-        mode = max(light, key=lambda mode: mode.gain + 2 * math.log(mode.cluster.size))
+        mode = modes.taken(light[[np.argmax(modes.gains[light] + 2 * np.log(modes.sizes[light]))]])
         states = stratum.final_samples[:, :LANES].copy()
-        states[np.concatenate(mode.cluster)] = np.copysign(1, mode.means)[:, None]
-        return [*self.rare, RareMode(min(math.exp(mode.gain), chance), states)]
+        states[mode.members] = np.copysign(1, mode.means)[:, None]
+        return [*self.rare, RareMode(min(math.exp(mode.gains[0]), chance), states)]
 
     def _worth_weighing(self, part: Portion, work: float) -> list[Suspect]:
         """While a stratum fails its diagnostics, more work may yet bring in any mode that rises early."""
-        ledger, stratum = self._ledger, part.source
+        ledger, stratum, competitors = self._ledger, part.source, part.source.modes.competitors
         outweighed = stratum.modes.bound(ledger.network) > log_mean(stratum.whole_log_zs) + 1
         settled = outweighed or not stratum.failed_diagnostic()
-        if not (settled or any(mode.rises or mode.falls for mode in stratum.modes.competitors)):
+        if not (settled or (competitors.rising | competitors.falling).any()):
             return []
         least = math.log(self._negligible / max(part.share, self._negligible))
         # The longer search is for a round that may be the last.
         thorough = self._thorough or ledger.met or ledger.spent > ledger.budget / 20
-        likely, unlikely = [], []
-        for suspect in suspects(ledger, stratum.modes, stratum.final_samples, least, work * thorough):
+        possible = (competitors.hopes > least) & (competitors.rising | settled)
+        probable = possible & (competitors.rising | (competitors.gains >= least))
+        likely: list[Suspect] = []
+        unlikely: list[Suspect] = []
+
+        def wanted() -> NDArray[np.bool_]:
+            return possible if thorough and len(unlikely) <= _UNLIKELY else probable
+
+        for suspect in suspects(ledger, stratum.modes, stratum.final_samples, work * thorough, wanted):
             scarce = suspect.log_odds >= least and suspect.share < _SCARCE * expit(suspect.log_odds)
             if suspect.rises or (settled and scarce):
                 likely.append(suspect)
@@ -123,23 +131,30 @@ class Audit:
         ledger, stratum, states = self._ledger, rest.source, rest.source.final_samples
         bar = self._log_z + math.log(self._negligible + suspect.share * self._share(stratum.whole_log_zs))
         work = max(self._work, _AUDIT_SHARE * ledger.budget / 100)
-        weight = weighed(ledger, suspect, stratum, rest.region, bar, work)
-        each, count = self._share_of_a_state(stratum), int(weight.stratum.region.contains(states).sum())
-        own, held = self._share(weight.stratum.log_zs), each * count
-        error = weight.error + stratum.error() if count else min(weight.error, _MAX_ERROR)
-        if own * math.exp(-error) <= held + each * math.sqrt(count):
-            share = min(own, self._negligible) if count < _FEW_STATES else 0.0
-            self.rare.append(RareMode(share, weight.stratum.final_samples))
-            self.glimpsed = max(self.glimpsed, share)
-            return rest
+        each = self._share_of_a_state(stratum)
+        for weight in weighed(ledger, suspect, stratum, rest.region, bar, work):
+            count = int(weight.stratum.region.contains(states).sum())
+            own, held = self._share(weight.stratum.log_zs), each * count
+            error = weight.error + stratum.error() if count else min(weight.error, _MAX_ERROR)
+            if own * math.exp(-error) > held + each * math.sqrt(count):
+                return self._made_up(rest, weight, own, held)
+            if count < _FEW_STATES:
+                self.rare.append(RareMode(min(own, self._negligible), weight.stratum.final_samples))
+                self.glimpsed = max(self.glimpsed, self.rare[-1].share)
+                break
+        return rest
+
+    def _made_up(self, rest: Portion, weight: Weight, own: float, held: float) -> Portion:
+        """Count a mode's `own` share of Z, less what is `held`, as error; or else split its basin off."""
+        stratum, states = rest.source, weight.stratum.final_samples
         if self.lacking + own - held <= self._negligible:
-            self.rare.append(RareMode(own - held, weight.stratum.final_samples))
+            self.rare.append(RareMode(own - held, states))
             self.lacking += own - held
             return rest
         if not self._room:
             self.unweighed = True
             return rest
-        within, without = rest.region.split(fitted(weight.basin, weight.stratum.final_samples, states))
+        within, without = rest.region.split(fitted(weight.basin, states, stratum.final_samples))
         self.parts.append(Portion(weight.stratum, within, own))
         self._room -= 1
         return Portion(stratum, without, max(rest.share - held, rest.share / 100))

@@ -1,129 +1,75 @@
-"""Mean-field fixed points, compared with each other: what annealing should flip, and what it may have missed.
+"""The best mode of mean field and its chief competitors: what annealing should flip, and may have missed."""
 
-Wherever a fixed point disagrees with the best one on a connected set of spins, that set is a competing mode:
-a way to flip part of the system, with a change in the mean-field bound that estimates its log odds.
-"""
-
-import math
 from collections.abc import Iterable
-from heapq import nlargest
-from itertools import pairwise
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.counting.annealing.competitors import LIGHTEST, NO_COMPETITORS, Competitors, disagreements, joined
 from engine.counting.annealing.regions import Region
-from engine.runtime.arrays import Floats, Indices, Singles
-from engine.runtime.compiled import inline, kernel
+from engine.runtime.arrays import Floats, Indices, Integers, Singles
+from engine.sampling.chains import blocks_in_slice
 from engine.sampling.lanes import LANES
-from engine.sampling.modes.search import distinct_points, mean_field_bounds
+from engine.sampling.modes.search import distinct_points, mean_exponents, spin_entropies
 from engine.sampling.moves.cluster_flips import Cluster, Flips, flips_of
 from engine.sampling.network import Network
 from engine.sampling.tasks import Pulse
 
-_DISAGREEMENT = 0.25
-"""The difference in a spin's mean from which two fixed points count as disagreeing there."""
+_LEAST_GAIN = 1e-6
+_BATCH_SITES = 2**16
+"""Over the points that are compared in one call. A larger table takes longer to allocate than to fill."""
 _SMALL_RIM = 3
 """So few spins often allow a flip as they are, and redrawing them costs more than it gains."""
-_FIRST_ORDER = 25.0
-"""The swing from which a mode's odds change too fast with t for a usual schedule to follow."""
-_SWING = 6.0
-"""The log of a usual population's size."""
-_LIGHTEST = -5.0
-"""The log odds of a mode that is negligible at the default epsilon."""
-_MISJUDGED = 1 / 4
-"""The share of the latent heat by which mean field may misjudge a mode's entropy."""
 _MAX_COMPETITORS = 512
-_STEEP = 64, 3
-"""Further places, in all and for each point, for modes that may count, by swing² / size. A large model has
-thousands of small modes that are likelier, and that sweeps weigh by themselves."""
+_STEEP, _STEEP_OF_A_POINT = 64, 3
+"""Further places for modes that may count, by swing² / size. A large model has thousands of small modes that
+are likelier, and that sweeps weigh by themselves."""
 _REMEMBERED = 16
 """The competitors that are handed on to later searches."""
-
-
-class CompetingMode(NamedTuple):
-    cluster: Cluster
-    means: Singles
-    """Of the core and then the rim."""
-    gain: float
-    """The change in the bound on log Z when the cluster leaves the best mode."""
-    latent: float
-    """The part of that which is a change in ⟨S⟩, the rest being entropy."""
-    swing: float
-    """How fast the log odds rise with t: the latent heat, less the change in the start's exponent."""
-
-    @property
-    def promise(self) -> float:
-        """The gain, if mean field has underrated the entropy."""
-        return self.gain + _MISJUDGED * abs(self.latent)
-
-    @property
-    def hope(self) -> float:
-        """Mean field misses most where spins move together, and a pair that does so has log 2 of entropy."""
-        return max(self.promise, self.gain + self.cluster.size * math.log(2) / 2)
-
-    @property
-    def rises(self) -> bool:
-        """Whether it may count at t = 1, and yet have been too rare for a population on the way there."""
-        return self.swing > _SWING and self.promise > _LIGHTEST
-
-    @property
-    def falls(self) -> bool:
-        """Whether the same may hold for the best mode, which overtakes this one late."""
-        return self.swing < -_SWING and self.promise > _LIGHTEST / 2
-
-    @property
-    def first_order(self) -> bool:
-        """Whether its odds, about gain − (1 − t)·swing, may sweep through even as t nears 1."""
-        return abs(self.swing) > _FIRST_ORDER and self.promise > 0
-
-    def grafted(self, best: Singles) -> Singles:
-        point = best.copy()
-        point[np.concatenate(self.cluster)] = self.means
-        return point
 
 
 class Modes(NamedTuple):
     best: Singles
     """The means at the fixed point with the highest bound."""
-    competitors: list[CompetingMode]
+    competitors: Competitors = NO_COMPETITORS
     """The first-order ones, then the likeliest, and then the steepest."""
 
     @property
     def swing(self) -> float:
         """The largest of any first-order competitor, or 0 if there is none."""
-        return max((abs(mode.swing) for mode in self.competitors if mode.first_order), default=0.0)
+        return float(np.abs(self.competitors.swings[self.competitors.first_order]).max(initial=0))
 
     def bound(self, network: Network) -> float:
         """The best mode's lower bound on log Z, to rounding."""
-        exponents, entropies = mean_field_bounds(network, np.repeat(self.best[:, None], LANES, axis=1))
-        return float(exponents[0] + entropies[0])
+        exponents = mean_exponents(network, np.repeat(self.best[:, None], LANES, axis=1))
+        return float(exponents[0] + spin_entropies(self.best.astype(np.float64)).sum())
 
     def flips(self, room: float) -> Flips:
         """The leading competitors that fit in `room` spin updates."""
-        clusters = []
-        for core, rim in (mode.cluster for mode in self.competitors):
-            cluster = Cluster(core, rim if len(rim) > _SMALL_RIM else rim[:0])
-            if core.size and 1 < cluster.size < room:
-                clusters.append(cluster)
-                room -= cluster.size + 1
+        clusters, cores, sizes = [], self.competitors.core_sizes, self.competitors.sizes
+        for k, size in enumerate(np.where(sizes - cores > _SMALL_RIM, sizes, cores).tolist()):
+            if 1 < size < room and cores[k]:
+                core, rim = self.competitors.cluster(k)
+                clusters.append(Cluster(core, rim[: size - len(core)]))
+                room -= size + 1
         return flips_of(clusters)
 
     def points(self) -> Singles:
         """The fixed points that a later search should not have to find again."""
-        promising = sorted(self.competitors, key=lambda mode: -mode.promise)[:_REMEMBERED]
-        return np.column_stack([self.best, *(mode.grafted(self.best) for mode in promising)])
+        promising = _descending(self.competitors.promises)[:_REMEMBERED]
+        return np.column_stack([self.best, *(self.competitors.grafted(k, self.best) for k in promising)])
 
     def within(self, network: Network, region: Region, pulse: Pulse) -> "Modes":
         """Those of a smaller region."""
+        best, competitors = self
         if not any(region):
             return self
-        if region.holds(self.best):
-            return Modes(
-                self.best, [mode for mode in self.competitors if region.holds(mode.grafted(self.best))]
-            )
-        return compared(network, network, [self.points()], region, pulse) or Modes(self.best, [])
+        if region.holds(best):
+            inside = [region.holds(competitors.grafted(k, best)) for k in range(len(competitors))]
+            return Modes(best, competitors.taken(np.flatnonzero(inside)))
+        return compared(network, network, [self.points()], region, pulse) or Modes(best)
 
 
 def compared(
@@ -133,124 +79,69 @@ def compared(
 
     Each of `blocks` holds some, as `[site, point]`. `excess` is the exponent less that of the start, S − S₀.
     """
-    distinct = list(distinct_points(blocks))
-    if (first := next(filter(region.holds, distinct), None)) is None:
+    distinct, batches = distinct_points(blocks), []
+    while batch := list(islice(distinct, min(blocks_in_slice(network), 1 + _BATCH_SITES // network.n))):
+        batches.append(np.array(batch))
+    if (
+        first := next((point for points in batches for point in points if region.holds(point)), None)
+    ) is None:
         return None
-    best = first
+    best = first.copy()
     for _ in range(2):  # A graft can make room for one that was tried before it.
         before = best
-        for other in distinct:
-            best = _improved(network, best, other, region)
-            pulse(0)
+        for points in batches:
+            best = _improved(network, best, points, region, pulse)
         if best is before:
             break
-    return Modes(best, _competitors(network, excess, best, distinct, pulse)).within(network, region, pulse)
+    room, found = 8 * _MAX_COMPETITORS // sum(map(len, batches)) + 1, []
+    for points in batches:
+        found.append(_shortlisted(*disagreements(network, excess, best, points), room))
+        pulse(0)
+    return Modes(best, _ranked(joined(found), network.n)).within(network, region, pulse)
 
 
-def _improved(network: Network, best: Singles, other: Singles, region: Region) -> Singles:
-    """With each set of spins from `other` that raises the bound and stays in the region."""
-    members, bounds, gains, _ = _compare(network, best, other)
-    for k in (gains > 1e-6).nonzero()[0]:
-        spins, trial = members[bounds[2 * k] : bounds[2 * k + 2]], best.copy()
-        trial[spins] = other[spins]
-        best = trial if region.holds(trial) else best
+def _improved(network: Network, best: Singles, points: Singles, region: Region, pulse: Pulse) -> Singles:
+    """With each set of spins from `points[point, site]` that raises the bound and stays in the region."""
+    while len(points):
+        found, sources = disagreements(network, network, best, points, _LEAST_GAIN)
+        pulse(0)
+        if not (gainful := np.flatnonzero(found.gains > _LEAST_GAIN).tolist()):
+            break
+        for k in gainful:
+            best = trial if region.holds(trial := found.grafted(k, best)) else best
+        points = points[sources[-1] + 1 :]
     return best
 
 
-def connected_sets(network: Network, chosen: NDArray[np.bool_]) -> list[Indices]:
-    """The components of the graph on some spins."""
-    members, bounds, _, _ = _compare(network, np.zeros(network.n, np.float32), chosen.astype(np.float32))
-    return [members[first:last] for first, last in pairwise(bounds[::2].tolist())]
+def _shortlisted(found: Competitors, sources: Indices, room: int) -> Competitors:
+    """Each point's most promising modes, and its steepest. A lone spin is left to Glauber dynamics."""
+    several = np.flatnonzero(found.sizes > 1)
+    likely = _leading(found.promises[several], sources[several], room)
+    rest = several[~likely & (found.promises[several] > LIGHTEST)]
+    steep = _leading(found.steepness[rest], sources[rest], _STEEP_OF_A_POINT)
+    return found.taken(np.concatenate([several[likely], rest[steep]]))
 
 
-def _competitors(
-    network: Network, excess: Network, best: Singles, others: list[Singles], pulse: Pulse
-) -> list[CompetingMode]:
-    """The best version of each core. A lone spin is left to Glauber dynamics."""
-    found: dict[bytes, CompetingMode] = {}
-    room = 8 * _MAX_COMPETITORS // len(others) + 1
-    for other in others:
-        members, bounds, gains, latents = _compare(network, best, other)
-        swings = latents if excess is network else _compare(excess, best, other)[3]
-        sizes = bounds[2::2] - bounds[:-2:2]
-        chosen = (sizes > 1).nonzero()[0]
-        if len(chosen) > room:
-            promises = gains + _MISJUDGED * np.abs(latents)
-            likely, rest = np.split(chosen[np.argsort(-promises[chosen])], [room])
-            rest = rest[promises[rest] > _LIGHTEST]
-            chosen = np.append(likely, rest[np.argsort(swings[rest] ** 2 / sizes[rest])[-_STEEP[1] :]])
-        for k in chosen.tolist():
-            first, rim, last = bounds[2 * k : 2 * k + 3].tolist()
-            members[first:rim].sort()
-            key = members[first:rim].tobytes() or np.sort(members[first:last]).tobytes()
-            if key not in found or found[key].gain < gains[k]:
-                spins = members[first:last].copy()
-                cluster = Cluster(spins[: rim - first], spins[rim - first :])
-                found[key] = CompetingMode(
-                    cluster, other[spins], gains.item(k), latents.item(k), swings.item(k)
-                )
-        pulse(0)
-    ranked = sorted(found.values(), key=lambda mode: (not mode.first_order, -mode.gain))
-    further = (mode for mode in ranked[_MAX_COMPETITORS:] if mode.promise > _LIGHTEST)
-    return ranked[:_MAX_COMPETITORS] + nlargest(_STEEP[0], further, lambda m: m.swing**2 / m.cluster.size)
+def _ranked(found: Competitors, n: int) -> Competitors:
+    """The best version of each core, which is known by the sum of its spins' random tags."""
+    tags = np.random.default_rng(0).integers(2**63, size=n)
+    sums = np.concatenate([[0], tags[found.members].cumsum()])
+    ends = found.starts + np.where(found.core_sizes, found.core_sizes, found.sizes)
+    kept = np.flatnonzero(_leading(found.gains, sums[ends] - sums[found.starts], 1))
+    kept = kept[np.lexsort((-found.gains[kept], ~found.first_order[kept]))]
+    likely, rest = np.split(kept, [_MAX_COMPETITORS])
+    rest = rest[found.promises[rest] > LIGHTEST]
+    return found.taken(np.concatenate([likely, rest[_descending(found.steepness[rest])[:_STEEP]]]))
 
 
-@inline
-def _entropy(mean: float) -> float:
-    up, down = max((1 + mean) / 2, 1e-30), max((1 - mean) / 2, 1e-30)
-    return -up * math.log(up) - down * math.log(down)
+def _leading(scores: Floats, groups: NDArray[np.integer], count: int) -> NDArray[np.bool_]:
+    """Whether each score is among the `count` highest of its group."""
+    order = _descending(scores)
+    order = order[groups[order].argsort(kind="stable")]
+    leads = np.ones(len(scores), np.bool_)
+    leads[order[count:]] = groups[order[count:]] != groups[order[:-count]]
+    return leads
 
 
-def _compare(network: Network, best: Singles, other: Singles) -> tuple[Indices, Indices, Floats, Floats]:
-    """The connected sets on which two points disagree, laid out as in `Flips`, and the gain of grafting each.
-
-    A spin is in the core if flipping it comes close to its other mean.
-    """
-    n = len(best)
-    queue, members, bounds = np.empty(n, np.uint32), np.empty(n, np.uint32), np.zeros(2 * n + 1, np.uint32)
-    change, seen, gains, latents = np.empty(n), np.zeros(n, np.uint8), np.zeros(n), np.zeros(n)
-    count = _fill_sets(network, best, other, change, seen, queue, members, bounds, gains, latents)
-    return members, bounds[: 2 * count + 1], gains[:count], latents[:count]
-
-
-@kernel
-def _fill_sets(
-    network: Network,
-    best: Singles,
-    other: Singles,
-    change: Floats,
-    seen: NDArray[np.uint8],
-    queue: Indices,
-    members: Indices,
-    bounds: Indices,
-    gains: Floats,
-    latents: Floats,
-) -> int:
-    for i in range(len(best)):
-        change[i] = np.float64(other[i]) - best[i] if abs(other[i] - best[i]) > _DISAGREEMENT else 0.0
-    count = placed = 0
-    for root in range(len(best)):
-        if seen[root] or change[root] == 0:
-            continue
-        seen[root], queue[0], head, size = 1, root, 0, 1
-        while head < size:
-            i = queue[head]
-            head += 1
-            field = np.float64(network.fields[i])
-            for slot in range(network.starts[i], network.starts[i + 1]):
-                j = network.neighbours[slot]
-                field += network.weights[slot] * (best[j] + change[j] / 2)
-                if change[j] != 0 and not seen[j]:
-                    seen[j], queue[size] = 1, j
-                    size += 1
-            latents[count] += change[i] * field
-            gains[count] += change[i] * field + _entropy(best[i] + change[i]) - _entropy(np.float64(best[i]))
-        for part in range(2):
-            for place in range(size):
-                i = queue[place]
-                if (2 * abs(other[i] + best[i]) < abs(change[i])) == (part == 0):
-                    members[placed] = i
-                    placed += 1
-            bounds[2 * count + part + 1] = placed
-        count += 1
-    return count
+def _descending(scores: Floats) -> Integers:
+    return np.argsort(-scores)

@@ -17,7 +17,7 @@ from engine.measuring import Measured, measured, powers
 from engine.observables import OBSERVABLES, Observation
 from engine.runtime.arrays import Floats, Singles
 from engine.sampling.lanes import LANES
-from engine.sampling.modes.search import mean_field_bounds
+from engine.sampling.modes.search import mean_exponents
 from engine.sampling.network import Network
 
 _PAIRED_STATES = 256
@@ -123,7 +123,7 @@ class Observer:
 
     def _of_mode(self, mode: RareMode) -> Floats:
         block = np.ascontiguousarray(mode.states[:, :LANES])
-        exponents = mean_field_bounds(self._network, block)[0] - self._typical
+        exponents = mean_exponents(self._network, block) - self._typical
         return self._mean(exponents, block.sum(axis=0, dtype=np.float64), np.full(LANES, 1 / LANES))
 
     def _with_last(self, states: Singles, shares: Floats) -> Floats:

@@ -14,7 +14,7 @@ from engine.counting.annealing.regions import Region
 from engine.counting.annealing.schedule import Profile, with_approach
 from engine.counting.ledger import Ledger
 from engine.counting.replicas import REPLICAS, independent_samples, replica_variance
-from engine.runtime.arrays import Floats, Singles
+from engine.runtime.arrays import Floats, Singles, Spins
 from engine.sampling.lanes import LANES
 from engine.sampling.moves import Move
 from engine.sampling.moves.swendsen_wang import SwendsenWang
@@ -64,7 +64,7 @@ class PopulationSummary(NamedTuple):
     """The same for all the states that the population reached."""
     track: Floats
     lineages: float
-    final_samples: Singles
+    final_samples: Spins
     """One block of final states, in the region or not, drawn by their weights."""
 
 
@@ -87,10 +87,11 @@ class Stratum:
         self.log_zs: list[float] = []
         self.whole_log_zs: list[float] = []
         self._ledger = ledger
+        self._log_z_start = plan.log_z_start(ledger.model.n)
         self.blind = blind
         """Whether its schedule knows only the size of the couplings."""
         self._lineages: list[float] = []
-        self._final_samples: list[Singles] = []
+        self._final_samples: list[Spins] = []
 
     @property
     def rough(self) -> bool:
@@ -105,8 +106,9 @@ class Stratum:
         """One population, whose weights end as zero outside the region. Several threads call this at once."""
         population = anneal(self._ledger.network, self.plan, rng, pulse)
         log_ratio = float(population.track[1:, LOG_RATIO].sum())
-        log_z = whole = self.plan.log_z_start(self._ledger.model.n) + log_ratio
-        drawn, lineages = population.drawn(rng.random()), population.effective_lineages()
+        log_z = whole = self._log_z_start + log_ratio
+        drawn = population.drawn(rng.random()).astype(np.int8, order="C")
+        lineages = population.effective_lineages()
         if any(self.region):
             weights = population.weights * self.region.contains(population.spins).ravel()
             if (share := float(weights.mean())) > _NOTHING:
@@ -192,14 +194,15 @@ class Stratum:
     @cached_property
     def final_samples(self) -> Singles:
         """As `[site, state]`, dealt so that neighbouring states come from different populations."""
-        return np.stack(self._final_samples, axis=-1).reshape(self._ledger.model.n, -1)
+        dealt = np.stack(self._final_samples, axis=1).mT.astype(np.float32, order="C")
+        return dealt.reshape(len(dealt), -1)
 
     @cached_property
     def modes(self) -> Modes:
         """The region's modes, from a search whose effort is in proportion to that of the populations."""
         ledger, search, states = self._ledger, self._ledger.search, self.final_samples
         if search.unimodal:
-            return Modes(np.zeros(ledger.model.n, np.float32), [])
+            return Modes(np.zeros(ledger.model.n, np.float32))
         each = 6 * _SEARCH_SWEEPS * LANES * ledger.model.n
         repeats = int(min(16, max(1, _SEARCH_SHARE * len(self.log_zs) * self.work / each)))
         typical = [states[:, k * LANES % states.shape[1] :][:, :LANES] for k in range(repeats)]
@@ -215,7 +218,7 @@ class Stratum:
             ledger.network, self.plan.excess(ledger.network), blocks, self.region, ledger.meter.pulse
         )
         if found is None:
-            return Modes(states.mean(axis=1), [])
+            return Modes(states.mean(axis=1))
         search.remembered.append(found.points())
         return found
 

@@ -5,6 +5,7 @@ t, and every other one's bound gains on it only as t rises. So there is no trans
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,12 @@ class Weight(NamedTuple):
 
 def weighed(
     ledger: Ledger, suspect: Suspect, parent: Stratum, region: Region, bar: float, max_work: float
-) -> Weight:
+) -> Iterator[Weight]:
     """The part of Z in a suspect's basin and in `region`, measured until it is below `bar` or roughly known.
 
     Each of the suspect's basins is tried, and then ever softer anchors, until they no longer hold the
-    populations apart from the `parent`'s. A poor anchor errs low, so the highest estimate is kept.
+    populations apart from the `parent`'s. A poor anchor errs low, so the highest estimate comes first. If
+    that is of a wider basin, which may owe it to states that the parent holds, the narrowest one's follows.
     """
     schedule = with_release(blind_schedule(ledger.strength, blind_stages(ledger.strength)))
     sweep, layers = parent.plan.sweep, parent.plan.layers
@@ -66,7 +68,7 @@ def weighed(
         return other if other.log_z > best.log_z + min(_CLEARLY, (other.error + best.error) / 3) else best
 
     first, *wider = suspect.basins
-    best = Weight(first, anchored(first.normal, math.inf, region.split(first)[0], 2))
+    best = narrowest = Weight(first, anchored(first.normal, math.inf, region.split(first)[0], 2))
     for basin in wider:
         best = better(best, basin, math.inf)
     best = better(best, first, _SOFT[0])
@@ -78,10 +80,16 @@ def weighed(
         if basin.contains(parent.final_samples).mean() > _APART:
             break
         best = better(best, basin, limit)
+    yield _refined(best, suspect, bar, max_work)
+    if best.basin is not first:
+        yield _refined(narrowest, suspect, bar, max_work)
+
+
+def _refined(weight: Weight, suspect: Suspect, bar: float, max_work: float) -> Weight:
     for _ in range(_PASSES):
-        last = best.stratum
-        if best.log_z + best.error < bar or best.error < _GOOD_ENOUGH or 8 * last.work > max_work:
+        last = weight.stratum
+        if weight.log_z + weight.error < bar or weight.error < _GOOD_ENOUGH or 8 * last.work > max_work:
             break
-        following = last.following(2 * last.work, last.region, Modes(suspect.point, []))
-        best = Weight(best.basin, following.measured(4))
-    return best
+        following = last.following(2 * last.work, last.region, Modes(suspect.point))
+        weight = Weight(weight.basin, following.measured(4))
+    return weight

@@ -197,9 +197,13 @@ def distinct(blocks: Iterable[Singles]) -> Iterator[Singles]:
 
 def mean_field_bounds(network: Network, means: Singles) -> tuple[Floats, Floats]:
     """⟨S⟩ and the entropy H of independent spins with a block of means. For any t, log Z(t) ≥ t·⟨S⟩ + H."""
-    exact = means.astype(np.float64)
-    exponents = np.einsum("il,il->l", exact, local_fields(network, means) + network.fields[:, None]) / 2
-    return exponents, spin_entropies(exact).sum(axis=0)
+    return mean_exponents(network, means), spin_entropies(means.astype(np.float64)).sum(axis=0)
+
+
+def mean_exponents(network: Network, means: Singles) -> Floats:
+    """⟨S⟩ of independent spins with a block of means."""
+    doubled = local_fields(network, means) + network.fields[:, None]
+    return np.asarray(np.einsum("il,il->l", means.astype(np.float64), doubled) / 2)
 
 
 def spin_entropies(means: Floats) -> Floats:
