@@ -23,10 +23,9 @@ from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 
-from engine.errors import SizeError
 from engine.model import IsingModel
 from engine.model.clamping import reduce
-from engine.model.edges import MAX_DENSE_SPINS
+from engine.model.edges import MAX_DENSE_SPINS, require_spins
 from engine.observables import OBSERVABLES, Observation, observe
 from engine.progress import Cost, Job, Progress, stopwatch
 from engine.result import Answer, Explainable, Explanation, Result
@@ -205,11 +204,9 @@ class Method:
 
 
 def _require_room_for_matrix(model: IsingModel, settings: MethodSettings) -> None:
-    if settings.correlations and model.n > MAX_DENSE_SPINS:
-        raise SizeError(
-            f"The full matrix of correlations is limited to {MAX_DENSE_SPINS:,} spins, and this model has "
-            f"{model.n:,}. Ask for edge_correlations instead."
-        )
+    if settings.correlations:
+        advice = "Ask for edge_correlations instead."
+        require_spins(model.n, MAX_DENSE_SPINS, "The full matrix of correlations", advice)
 
 
 def _of_no_spins(settings: MethodSettings) -> Result:

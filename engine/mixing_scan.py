@@ -126,7 +126,7 @@ class Survey:
 
     @property
     def top(self) -> float:
-        """The end of the scan: 2, or the next power of two above the request's β."""
+        """The end of the scan: 2, or the first power of two that reaches the request's β."""
         return 2.0 ** math.ceil(math.log2(max(self.request.beta, 2)))
 
     def scan(self) -> Iterator[MixingPoint]:

@@ -2,7 +2,7 @@
 
 from engine.errors import PluginError
 from engine.experiments.presets import PRESETS
-from engine.plugins.declaration import Function, declare
+from engine.plugins.declaration import Function, Role, declare
 from engine.plugins.loading import current_file
 from engine.plugins.plugin import Plugin
 from engine.plugins.registry import built_in, install
@@ -32,7 +32,7 @@ def register_method(name: str, function: Function, *, exact: bool = False) -> No
     >>> engine.solve(engine.generate("chain", n=2, theta=1), "alone", gain=0).means
     array([0., 0.])
     """
-    _register(Plugin(declare("method", name, function, exact, current_file.get()), function))
+    _register("method", name, function, exact)
 
 
 def register_family(name: str, function: Function) -> None:
@@ -55,12 +55,12 @@ def register_family(name: str, function: Function) -> None:
     >>> engine.generate("star", n=9, seed=1)
     IsingModel(9 spins, 8 edges)
     """
-    _register(Plugin(declare("family", name, function, False, current_file.get()), function))
+    _register("family", name, function, exact=False)
 
 
-def _register(plugin: Plugin) -> None:
-    role, name = plugin.declaration.role, plugin.declaration.name
-    if built_in(role, name) or (role == "family" and name in PRESETS):
-        raise PluginError(f"{name} is a built-in name. Give this {role} another.")
-    install(plugin)
+def _register(role: Role, name: str, function: Function, exact: bool) -> None:
+    declared = declare(role, name, function, exact, current_file.get())
+    if built_in(role, declared.name) or (role == "family" and declared.name in PRESETS):
+        raise PluginError(f"{declared.name} is a built-in name. Give this {role} another.")
+    install(Plugin(declared, function))
     refresh_help()

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.display import Displayed, Table, Tables
 from engine.runtime.arrays import Floats
+from engine.wording import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -105,7 +106,7 @@ class Result(Displayed):
             if value is not None:
                 phrases.append(f"{name} {sign} {value:.8g}" + (f" ± {stderr:.2g}" if stderr else ""))
         phrases.append("converged" if self.converged else "NOT converged")
-        phrases.append(f"{self.iterations:,} iterations" if self.iterations else "")
+        phrases.append(counted(self.iterations, "iteration") if self.iterations else "")
         return ", ".join(filter(None, [*phrases, f"{self.seconds:.2g} s"]))
 
     def _tables(self) -> Tables:

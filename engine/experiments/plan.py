@@ -96,7 +96,7 @@ class SweepPlan:
             bare = Request.parse(first, _only(values, "reference"), methods or default_methods(names))
             fixed, axes = _split(values, bare, usual)
         except FileError:
-            require_source(first, PRESETS, "a file, a family nor a preset")
+            require_sweepable(first)
             raise
         axes += (SweepAxis(MODEL, tuple(cases)),) if cases else ()
         source = source if cases else bare.source
@@ -179,6 +179,10 @@ class SweepPlan:
         values = {**own, **self.fixed, **{axis.name: point[axis.name] for axis in self.setting_axes}}
         values = {name: value for name, value in values.items() if name not in self.retired}
         return at_instance(Request.parse(source, values, self.methods), instance)
+
+
+def require_sweepable(source: str) -> None:
+    require_source(source, PRESETS, "a file, a family nor a preset")
 
 
 def at_instance(request: Request, instance: int) -> Request:

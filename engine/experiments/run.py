@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from engine.errors import EngineError, FileError, SettingError, suggestion
+from engine.errors import EngineError, SettingError
 from engine.experiments.cases import MODEL
 from engine.experiments.execute.dispatch import Dispatcher, Pool
 from engine.experiments.execute.local_pool import machine_pool
 from engine.experiments.execute.work import Work
-from engine.experiments.plan import SweepPlan
-from engine.experiments.presets import PRESETS
+from engine.experiments.plan import SweepPlan, require_sweepable
 from engine.experiments.store import folder, stored
 from engine.experiments.store.recorder import Recorder
 from engine.experiments.store.runfile import RunFile
@@ -206,9 +205,8 @@ def _read(plan: SweepPlan, out: Path | None) -> IsingModel | None:
     """The model in the plan's file. If that file is gone, a run that was begun on it has a copy."""
     if plan.source in FAMILIES:
         return None
-    if expanded(plan.source).exists():
-        return plan.request(plan.points[0], plan.numbers[0]).read()
-    if not (file := RunFile(out)).is_blank() and stored.plan_in(file).source == plan.source:
+    gone = not expanded(plan.source).exists()
+    if gone and not (file := RunFile(out)).is_blank() and stored.plan_in(file).source == plan.source:
         return stored.model_in(file)
-    advice = suggestion(plan.source, [*FAMILIES, *PRESETS])
-    raise FileError(f"{plan.source} is not a file, a family or a preset. {advice}")
+    require_sweepable(plan.source)
+    return plan.request(plan.points[0], plan.numbers[0]).read()

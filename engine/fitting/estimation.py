@@ -11,13 +11,13 @@ from engine.errors import SettingError, SizeError
 from engine.fitting import FIT_METHODS, FitMethod, selection
 from engine.fitting.problem import Problem, Solution
 from engine.fitting.settings import Fitting
-from engine.formats.data.dataset import Dataset, named
-from engine.formats.source import counted
+from engine.formats.data.dataset import Dataset
 from engine.model import IsingModel
 from engine.model.edges import Edges
 from engine.progress import Job
 from engine.runtime.arrays import Integers
 from engine.runtime.blas import single_threaded
+from engine.wording import counted, named
 
 LAST_RESORT = "This is {}: maximum likelihood is past its budget."
 

@@ -18,7 +18,6 @@ from engine.formats.data.coding import coded_like
 from engine.formats.data.dataset import Dataset
 from engine.formats.data.loading import parsed_reading, read_data
 from engine.formats.data.settings import DataReading
-from engine.formats.source import counted
 from engine.model import IsingModel
 from engine.model.basis import on_01
 from engine.model.edges import Edges
@@ -27,6 +26,7 @@ from engine.runtime.arrays import Floats
 from engine.runtime.blas import single_threaded
 from engine.runtime.streams import model_stream
 from engine.settings import lists_settings
+from engine.wording import counted
 
 SHOWN_SPINS = 24
 """Up to here log Z takes milliseconds, so a fit's summary does not wait for it to be asked for."""

@@ -1,6 +1,7 @@
 """The table of file formats. A format is one module and one row.
 
-The module has `read(source) -> IsingModel`, and `write(model, path)` if the format is written.
+The module has `read(source) -> IsingModel`, and `write(model, path)` if the format is written. A format
+of named arrays also has `opened(source)`, a context that gives its `Variables`.
 """
 
 from dataclasses import dataclass

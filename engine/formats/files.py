@@ -6,9 +6,10 @@ from engine.errors import FileError
 from engine.formats import FORMATS, WRITTEN_SUFFIXES, Format
 from engine.formats.guess import guess_format
 from engine.formats.settings import Reading, Writing
-from engine.formats.source import Source, counted, expanded
+from engine.formats.source import Source, expanded
 from engine.model import IsingModel, require_model
 from engine.settings import lists_settings
+from engine.wording import counted
 
 
 @lists_settings(lambda: {"load": Reading})

@@ -9,10 +9,11 @@ import numpy as np
 
 from engine.errors import SettingError
 from engine.formats.arrays.binary import require_entries
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.formats.terms import Terms
 from engine.model.couplings import MAX_STRENGTH, asymmetry
 from engine.runtime.arrays import Floats, Integers
+from engine.wording import shown
 
 
 def side_of_triangle(count: int) -> int | None:
@@ -51,10 +52,8 @@ class Matrix:
             values = values / 2
         elif above.any() and below.any():
             order = np.argsort(keys := columns[below] * n + rows[below])
-            upper, lower = (
-                (rows[above] * n + columns[above], values[above]),
-                (keys[order], values[below][order]),
-            )
+            upper = rows[above] * n + columns[above], values[above]
+            lower = keys[order], values[below][order]
             if found := asymmetry(n, upper, lower, self.values.dtype):
                 i, j, one, other = found
                 raise self.source.error(
@@ -143,7 +142,7 @@ def _sliced(source: Source, values: Any) -> Any:
 
 
 def _unfolded(source: Source, values: Any) -> Any:
-    """The matrix of a flat list of pairs. For three spins the two orders agree, and fields vouch for it."""
+    """The matrix of a flat list of pairs. Three numbers are such a list if `fields=` is given too."""
     triangle, count = source.reading.triangle, math.prod(values.shape)
     if not (isinstance(values, np.ndarray) and count in values.shape and (n := side_of_triangle(count))):
         if triangle != "auto":

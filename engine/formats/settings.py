@@ -12,6 +12,10 @@ else:
     ReadFormat = Literal["auto", *FORMATS]
     WrittenFormat = Literal["auto", *(row.name for row in FORMATS.values() if row.written)]
 
+Header = Annotated[Literal["auto", "yes", "no"], About("Whether a table's first row names its columns.")]
+Encoding = Annotated[str, About("The text's encoding, if it is not UTF-8, as in cp1252.")]
+Sheet = Annotated[str, About("A workbook's sheet, by name or by number from 1.")]
+
 
 class Reading(Settings, frozen=True):
     beta: Annotated[
@@ -38,16 +42,14 @@ class Reading(Settings, frozen=True):
         About("What a matrix's diagonal holds; auto asks unless it is 0."),
     ] = "auto"
     columns: Annotated[str, About("An edge table's columns for i, j and w, as in from,to,score.")] = ""
-    header: Annotated[
-        Literal["auto", "yes", "no"], About("Whether a table's first row names its columns.")
-    ] = "auto"
+    header: Header = "auto"
     case: Annotated[
         Literal["auto", "keep", "ignore"],
         About("Whether names that differ only in case are two spins or one."),
     ] = "auto"
     decimal: Annotated[Literal["auto", "point", "comma"], About("A table's decimal mark.")] = "auto"
-    encoding: Annotated[str, About("The text's encoding, if it is not UTF-8, as in cp1252.")] = ""
-    sheet: Annotated[str, About("A workbook's sheet, by name or by number from 1.")] = ""
+    encoding: Encoding = ""
+    sheet: Sheet = ""
     variable: Annotated[str, About("The array that holds w, and perhaps that of θ, as in Jout,hout.")] = ""
     slice: Annotated[int | None, About("Which matrix of a stack to take, counted from 0.", low=0)] = None
     triangle: Annotated[

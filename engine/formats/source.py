@@ -36,7 +36,7 @@ class Source:
     usable: list[str] = field(default_factory=list)
     """The settings that the format takes."""
     resolved: dict[str, str] = field(default_factory=dict)
-    """What the settings that were left to the reader came to. One that never arose is not among them."""
+    """The value that the reader chose for each setting that it had to decide."""
 
     @classmethod
     def at(cls, path: str | os.PathLike[str], reading: Reading) -> Self:
@@ -158,7 +158,7 @@ class Source:
                 )
 
     def settings_used(self) -> dict[str, str]:
-        """The usable settings, each with what it came to, but for questions that this file does not raise."""
+        """The usable settings and the values chosen for them, without any "auto" that was never decided."""
         declared = Reading.declared()
         used = (n for n in self.usable if n in self.resolved or declared[n].default not in ("auto", None))
         return {name: self.resolved.get(name, "") for name in used}
@@ -210,12 +210,3 @@ def chunks(text: str) -> Iterator[str]:
 
 def lines_in(text: str) -> Iterator[str]:
     return chain.from_iterable(chunk.split("\n") for chunk in chunks(text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shown(text: str) -> str:
-    """A piece of a file, fit to quote in a message."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")

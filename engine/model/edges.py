@@ -28,6 +28,12 @@ def require_size(spins: float, edges: float = 0) -> None:
         raise SizeError(f"{edges:,.0f} edges are past the limit of {MAX_EDGES:,}. Use a sparser model.")
 
 
+def require_spins(n: int, limit: int, work: str, advice: str) -> None:
+    """Refuse a piece of work that has a limit of its own."""
+    if n > limit:
+        raise SizeError(f"{work} is limited to {limit:,} spins, and this model has {n:,}. {advice}")
+
+
 class _EdgeList(NamedTuple):
     n: int
     first: Indices

@@ -19,6 +19,7 @@ from engine.model.labels import Labels, checked_labels, is_labelled, matched_mat
 from engine.model.states import checked_states
 from engine.runtime.arrays import Floats
 from engine.settings import TEMPERATURE
+from engine.wording import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray, spmatrix
@@ -506,8 +507,7 @@ class IsingModel:
 
     def summary(self) -> list[str]:
         """The model's size, in a few phrases."""
-        counts = {"spin": self.n, "edge": self.edges.size}
-        phrases = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+        phrases = [counted(self.n, "spin"), counted(self.edges.size, "edge")]
         return [*phrases, f"{len(self._clamps):,} clamped"] if self._clamps else phrases
 
     def __repr__(self) -> str:

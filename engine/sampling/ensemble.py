@@ -21,6 +21,7 @@ Run: TypeAlias = Callable[[Observe | None], Singles]
 """Runs a task's chains, and returns their final states."""
 
 HIDDEN_MODE = "The chains have not mixed: others, started in a mode that these lack, never join them."
+TOO_FEW_SWEEPS = f"There are too few sweeps to tell whether the chains have mixed. Use {MIN_SWEEPS} or more."
 _KEPT_BLOCKS = 4
 """Of final states, against which a chain that starts in another mode is compared."""
 
@@ -79,9 +80,7 @@ class Ensemble:
         if not self._search.network.neighbours.size:
             return None
         if self._spread is None:
-            return (
-                f"There are too few sweeps to tell whether the chains have mixed. Use {MIN_SWEEPS} or more."
-            )
+            return TOO_FEW_SWEEPS
         if not (mixing := self._spread.mixing(self._burn_in.draws)).mixed:
             return mixing.complaint()
         return HIDDEN_MODE if not self._search.unimodal and self._lacks_a_mode(self._spread) else None

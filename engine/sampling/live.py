@@ -37,4 +37,4 @@ class LiveChain:
             totals += np.concatenate(
                 [states[:, 0, :, 0].sum(axis=1) for states, _ in self._chains.draws(sweeps)]
             )
-        return totals / model.n
+        return np.asarray(totals / model.n)

@@ -15,8 +15,8 @@ Unlike the usual precisions, all of these stay finite as a spin saturates.
 
 import numpy as np
 
-from engine.errors import SizeError
 from engine.model import IsingModel
+from engine.model.edges import require_spins
 from engine.observables import Observation
 from engine.progress import Cost, Job
 from engine.result import Answer
@@ -48,10 +48,7 @@ def solve(model: IsingModel, settings: FixedPoint, job: Job, wanted: Observation
 
 
 def _require_size(model: IsingModel) -> None:
-    if model.n > MAX_SPINS:
-        raise SizeError(
-            f"ec is limited to {MAX_SPINS:,} spins, and this model has {model.n:,}. Use bp or tap instead."
-        )
+    require_spins(model.n, MAX_SPINS, "ec", "Use bp or tap instead.")
     require_resolved("ec", "couplings", model.weights, MAX_COUPLING)
 
 

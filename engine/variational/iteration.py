@@ -7,6 +7,7 @@ import numpy as np
 from engine.runtime.arrays import Floats
 from engine.variational.scheme import Scheme
 from engine.variational.settings import FixedPoint
+from engine.wording import counted
 
 SLICE_SECONDS = 0.02
 MAX_SLICE = 4096
@@ -102,7 +103,7 @@ class Trajectory:
         return not (travels or dies_down)
 
     def why_not_converged(self) -> str:
-        opening = f"Not converged after {self.iterations:,} iteration{'s' * (self.iterations > 1)}"
+        opening = f"Not converged after {counted(self.iterations, 'iteration')}"
         if self._stalled:
             ended = f"{self.scheme.accelerator} ended at a residual of {self.residuals[-1]:.0e}"
             return f"{opening}: {ended}. Raise tolerance past that."

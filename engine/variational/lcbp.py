@@ -66,7 +66,7 @@ def cost(model: IsingModel, settings: FixedPoint) -> Cost:
 
 
 def solve(model: IsingModel, settings: FixedPoint, job: Job) -> Answer:
-    cost(model, settings)
+    cost(model, settings)  # which refuses a model that is too large
     return drive(LoopCorrected(model, settings, job), settings, job)
 
 

@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.errors import SizeError
 from engine.model import IsingModel
+from engine.model.edges import require_spins
 from engine.progress import Cost, Job
 from engine.result import Result
 from engine.runtime.arrays import Floats, Integers
@@ -44,14 +44,14 @@ BOLD_STEPS = 8
 
 def cost(model: IsingModel, settings: LogDet) -> Cost:
     """Measured: about 15 passes, and 25 more for each unit of the RMS field that the couplings exert."""
-    _require_size(n := model.n)
+    require_spins(n := model.n, MAX_SPINS, "logdet", "Use trw instead.")
     passes = min(15 + 25 * math.sqrt(2 * np.sum(model.weights**2) / n), 10 * settings.max_iterations)
     return Cost(passes * (8e-6 * n + 5e-9 * n**2 + 0.5 * n**3 * SECONDS_PER_FLOP), 40.0 * n**2)
 
 
 def solve(model: IsingModel, settings: LogDet, job: Job) -> Result:
     """The residuals are duality gaps: the most by which the bound could still fall, for each spin."""
-    _require_size(model.n)
+    cost(model, settings)  # which refuses a model that is too large
     order = _order(model, job)
     couplings = model.edges.dense(model.weights)[np.ix_(order, order)]
     terms = np.column_stack([np.triu(couplings), model.fields[order]])
@@ -80,13 +80,6 @@ def solve(model: IsingModel, settings: LogDet, job: Job) -> Result:
         # Steps zigzag across a narrow valley, and two of them together point along it: parallel tangents.
         further = _sum_out(terms, lower.xi * lower.xi / earlier, job)
         earlier, best = best.xi, further if further.log_z < lower.log_z else lower
-
-
-def _require_size(n: int) -> None:
-    if n > MAX_SPINS:
-        raise SizeError(
-            f"logdet is limited to {MAX_SPINS:,} spins, and this model has {n:,}. Use trw instead."
-        )
 
 
 def _order(model: IsingModel, job: Job) -> Integers:

@@ -6,8 +6,7 @@ method that has only means gets correlations from it too.
 
 import numpy as np
 
-from engine.errors import SizeError
-from engine.model.edges import Edges
+from engine.model.edges import Edges, require_spins
 from engine.progress import Cost, Job
 from engine.runtime.arrays import Floats
 from engine.runtime.compiled import kernel
@@ -27,11 +26,9 @@ NOT_CHEAP = Correlations(
 
 
 def require_size(n: int, settings: MethodSettings) -> None:
-    if settings.correlations and n > MAX_SPINS:
-        raise SizeError(
-            f"Linear response is limited to {MAX_SPINS:,} spins, and this model has {n:,}. "
-            "Drop correlations, or use bp, which gives them on the edges at any size."
-        )
+    if settings.correlations:
+        advice = "Drop correlations, or use bp, which gives them on the edges at any size."
+        require_spins(n, MAX_SPINS, "Linear response", advice)
 
 
 def cost(n: int, settings: MethodSettings) -> Cost:

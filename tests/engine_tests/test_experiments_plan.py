@@ -89,6 +89,7 @@ def test_one_instance_is_enough_where_nothing_is_random(source, values, methods,
         ({"beta": "0:1:1e12"}, "beta", "100000"),
         ({"beta": "1,nan"}, "beta", "nan"),
         ({"beta": []}, "beta", "no values"),
+        ({"T": [1, None]}, "T", "Each value of T"),
         ({"beta": range(10**12)}, "beta", "limit"),
         ({"beta": "0:1:1000", "c": "0:1:1000"}, "c", "limit"),
         ({"n": "4,4.5"}, "n", "whole number"),
@@ -104,6 +105,12 @@ def test_bad_values_are_refused_before_any_work(values, setting, words):
     with pytest.raises(SettingError, match=words) as refusal:
         SweepPlan.parse("gaussian", values)
     assert refusal.value.setting == setting
+
+
+@pytest.mark.parametrize(("source", "words"), [(3, "Sweep a family"), ([3], "paths of model files")])
+def test_what_cannot_be_swept_is_refused(source, words):
+    with pytest.raises(SettingError, match=words):
+        engine.sweep(source)
 
 
 @pytest.mark.parametrize("instances", [0, "many", 2.5, 10**8])

@@ -233,6 +233,13 @@ def test_other_files_are_refused_and_left_untouched(out, make, words):
     assert (out.read_bytes(), list(out.parent.iterdir())) == (before, [out])
 
 
+def test_a_plan_of_a_later_release_is_refused(out):
+    engine.sweep("gaussian", out=out, **SMALL)
+    execute(out, """UPDATE run SET value = replace(value, '"bp"', '"new"') WHERE name = 'plan'""")
+    with pytest.raises(FileError, match=r"cannot read\. There is no method 'new'"):
+        read_run(out)
+
+
 def test_paths_that_cannot_hold_a_run_are_refused(tmp_path):
     for path in (tmp_path, tmp_path / "missing" / "a.run", tmp_path / ("x" * 300)):
         for action in (read_run, lambda path: engine.sweep("gaussian", out=path, **SMALL)):
@@ -245,7 +252,7 @@ def test_a_tilde_that_names_no_user_is_a_letter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("~$pair.csv").write_text("source,target,weight\na,b,0.5\n")
     assert engine.sweep("~$pair.csv", out="~$pair.run").rows == read_run("~$pair.run").rows
-    with pytest.raises(engine.FileError, match="no run at"):
+    with pytest.raises(FileError, match="no run at"):
         read_run("~$other.run")
 
 
@@ -376,5 +383,5 @@ def test_a_run_with_rows_deleted_by_hand_is_not_miscounted(tmp_path):
     engine.sweep("gaussian", n=4, instances=3, out=tmp_path / "a.run")
     with closing(sqlite3.connect(tmp_path / "a.run")) as database, database:
         database.execute("DELETE FROM results WHERE id <= 2")
-    with pytest.raises(engine.FileError, match="rows do not fit"):
+    with pytest.raises(FileError, match="rows do not fit"):
         read_run(tmp_path / "a.run")

@@ -231,6 +231,10 @@ def test_arrays(name, save, theta):
         ("a.mat", lambda name: scipy.io.savemat(name, {"w": {"x": 1}}), "w is of class struct"),
         ("a.npz", lambda name: np.savez(name, w=W, th=THETA, h=THETA), "both th and h"),
         ("a.npz", lambda name: np.savez(name, w=W, h=THETA[:3]), r"h has shape \(3,\)"),
+        ("a.npz", lambda name: np.savez(name, w=W, offset=[1, 2]), "offset must be one number"),
+        ("a.npz", lambda name: scipy.sparse.save_npz(name, scipy.sparse.dia_array(W)), "layout is 'dia'"),
+        ("a.npz", lambda name: np.savez(name, isingtui_model=1, fields=THETA, clamps=[0]), "one clamp"),
+        ("a.mat", lambda name: Path(name).write_bytes(b"MATLAB 7.3".ljust(124) + b"\0\2IM"), "version 7.3"),
         ("a.npz", lambda name: np.savez(name, w=np.array([{}])), "pickled"),
         ("a.npy", lambda name: np.save(name, np.array([{}])), "pickled"),
         ("a.npz", lambda name: np.savez(name, **UNORDERED), "out of order"),
@@ -246,6 +250,12 @@ def test_bad_arrays(name, save, cause):
         engine.load(name)
 
 
+def test_fields_are_not_in_two_arrays():
+    np.savez("a.npz", w=W + np.eye(4), h=THETA)
+    with pytest.raises(FileError, match="both h and the diagonal hold fields"):
+        engine.load("a.npz", diagonal="fields")
+
+
 BANNER = "%%MatrixMarket matrix coordinate real symmetric"
 
 
@@ -253,6 +263,10 @@ BANNER = "%%MatrixMarket matrix coordinate real symmetric"
     ("name", "text", "line", "cause"),
     [
         ("a.uai", "", 1, "empty"),
+        ("a.uai", PAIR.replace("MARKOV", "BAYES"), 1, "Bayesian network"),
+        ("a.uai", "MARKOV / 0 / 0", 2, "no variables"),
+        ("a.fg", "0", 1, "no variables"),
+        ("a.uai", PAIR.replace("1 2 3 4", "0 0 0 0"), 6, "factor 0 is zero in every state"),
         ("a.uai", PAIR[:-2], 7, "cut short"),
         ("a.uai", PAIR + " / 5", 8, "more after the last table"),
         ("a.uai", PAIR.replace("3", "nan"), 7, "'nan' is not a finite number"),
@@ -286,6 +300,11 @@ BANNER = "%%MatrixMarket matrix coordinate real symmetric"
 def test_refusals_name_the_file_the_line_and_the_cause(name, text, line, cause):
     with pytest.raises(FileError, match=f"{name}, line {line}: .*{cause}"):
         engine.load(written(name, text))
+
+
+def test_dimod_json_must_agree_on_its_size():
+    with pytest.raises(FileError, match="disagree on the number of spins"):
+        engine.load(written("a.json", json.dumps(BQM | {"num_variables": 4})))
 
 
 def test_matrix_market_entries_are_not_doubled():

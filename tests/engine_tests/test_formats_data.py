@@ -153,6 +153,7 @@ def test_a_third_value_in_a_first_row_is_no_header(read):
         ("a,b,count\n0,1,5\n1,0,2.5\n1,1,3\n", "line 3: '2.5' is not a count"),
         ("a,b,p\n0,0,0.1\n0,1,0.2\n1,0,0.25\n1,1,0.45\n", "column 'p' has a third value"),
         ("# nothing\n", "empty"),
+        ("a,b\n0,?\n?,1\n1,?\n?,0\n", "every row has a missing cell"),
         ("a,b\n", "no rows of data"),
         (text(("nein", "ja"), header=["a", "b", "c", "ü"]).encode("cp1252"), "encoding=cp1252"),
     ],
@@ -170,10 +171,27 @@ def test_settings_choose_the_columns(read):
         read(text(), ignore="slep")
     with pytest.raises(SettingError, match="read already"):
         load_data(read(text()), ignore="sleep")
+    with pytest.raises(SettingError, match="counts must name one column"):
+        read(text(), counts="sleep,mood")
+    with pytest.raises(FileError, match="no column with two values"):
+        read(text(), ignore=NAMES)
+
+
+def test_the_table_in_an_archive_is_the_only_one_or_the_one_named(tmp_path):
+    np.savez(path := tmp_path / "data.npz", before=X, after=X[:9], weights=np.ones(4))
+    assert patterns(load_data(path, variable="before")) == PATTERNS
+    with pytest.raises(AmbiguityError, match="variable=after"):
+        load_data(path)
+    with pytest.raises(SettingError, match="Did you mean after"):
+        load_data(path, variable="aftr")
+    np.savez(path, weights=np.ones(4))
+    with pytest.raises(FileError, match="no table"):
+        load_data(path)
 
 
 @pytest.mark.parametrize(
-    "table", [[0, 1, 1], [[0, 1], [1]], np.zeros((0, 3)), [[0, 1], [1, 2], [2, 0], [0, 0]]]
+    "table",
+    [[0, 1, 1], [[0, 1], [1]], np.zeros((0, 3)), [[0, 1], [1, 2], [2, 0], [0, 0]], np.zeros((3, 2), "i4,i4")],
 )
 def test_arrays_that_are_no_tables_of_spins(table):
     with pytest.raises(ModelError):

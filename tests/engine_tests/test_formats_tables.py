@@ -167,6 +167,9 @@ def test_the_diagonal_is_fields_or_nothing():
 
 def test_columns_by_name():
     assert answer("a.csv", "x,y,z,t / 1,2,3,4", columns="T,x,y") == (("1", "4"), {(0, 1): 2})
+    for columns, cause in {"x,y,w": "no column 'w'", "x,y,y": "three different columns"}.items():
+        with pytest.raises(engine.SettingError, match=cause):
+            engine.load("a.csv", columns=columns)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +207,10 @@ def test_columns_by_name():
         ('a,b,1 / "b,c,1 / c,d,1', 2, "quotation mark"),
         ("# offset: soon / a,b,1", 1, "'soon' is not a finite number"),
         ("# clamp: c +1 / a,b,1", 1, "a clamp is a spin's label"),
+        ("# clamp: a +1 / # clamp: a -1 / a,b,1", 2, "both its states"),
+        ("# offset: 1 / # offset: 2 / a,b,1", 2, "already given on line 1"),
+        ("source,target / 0,1 / 1,2 / 2,3 / 3,4", 1, "no column of weights"),
+        (" / ".join([*(f",a,b{k},1" for k in range(60)), "a,c,1"]), 61, "starts further left"),
     ],
 )
 def test_refusals_name_the_file_the_line_and_the_cause(text, line, cause):

@@ -32,7 +32,7 @@ def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def read_array(source: Source, file: IO[bytes], size: int) -> NDArray[Any]:
+def read_npy(source: Source, file: IO[bytes], size: int) -> NDArray[Any]:
     """The array in a file of `size` bytes. Its header is checked first, and nothing is unpickled."""
     shape, dtype = read_header(file)
     if dtype.hasobject:
@@ -64,7 +64,7 @@ def checked_sparse(matrix: Any) -> Any:
 
 def array_in(source: Source) -> NDArray[Any]:
     with source.open() as file, source.decoding("a NumPy array"):
-        return read_array(source, file, length_of(file))
+        return read_npy(source, file, length_of(file))
 
 
 def length_of(file: IO[bytes]) -> int:

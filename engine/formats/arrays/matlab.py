@@ -15,7 +15,6 @@ from engine.formats.arrays.binary import MAX_ARRAY_ENTRIES, checked_sparse, requ
 from engine.formats.arrays.variables import Variables
 from engine.formats.source import Source
 from engine.model import IsingModel
-from engine.runtime.arrays import Floats
 
 _NOT_NUMBERS = ("cell", "struct", "object", "char", "function", "opaque", "unknown")
 
@@ -30,11 +29,6 @@ _HEADING_BYTES = 1024  # enough for a variable's class, shape and name
 def read(source: Source) -> IsingModel:
     with opened(source) as variables:
         return variables.model()
-
-
-def read_fields(source: Source, n: int) -> Floats:
-    with opened(source) as variables:
-        return variables.fields(n)
 
 
 @contextmanager

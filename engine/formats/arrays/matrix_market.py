@@ -9,9 +9,10 @@ from scipy.io import mminfo, mmread
 
 from engine.formats.arrays.binary import require_entries
 from engine.formats.matrices import Matrix
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.formats.tables.remarks import Remarks
 from engine.model import IsingModel
+from engine.wording import shown
 
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+")
 _REAL = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"

@@ -19,12 +19,11 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.formats.arrays.binary import checked_sparse, length_of, read_array, read_header
+from engine.formats.arrays.binary import checked_sparse, length_of, read_header, read_npy
 from engine.formats.arrays.variables import Variables
 from engine.formats.matrices import Matrix
 from engine.formats.source import Source
 from engine.model import IsingModel
-from engine.runtime.arrays import Floats
 from engine.runtime.atomic import atomic_write
 
 VERSION = 2
@@ -40,14 +39,9 @@ def read(source: Source) -> IsingModel:
         return _read(source, file)
 
 
-def read_fields(source: Source, n: int) -> Floats:
-    with opened(source) as variables:
-        return variables.fields(n)
-
-
 @contextmanager
 def opened(source: Source) -> Iterator[Variables]:
-    with source.open() as file, _opened(source, file) as archive:
+    with source.open() as file, _archive_in(source, file) as archive:
         yield archive.variables()
 
 
@@ -110,7 +104,7 @@ class _Archive:
     def _read(self, name: str) -> NDArray[Any]:
         member = self._archive.getinfo(name)
         with self._archive.open(member) as file:
-            array = read_array(self._source, file, min(member.file_size, self._most))
+            array = read_npy(self._source, file, min(member.file_size, self._most))
             if file.read(1):  # reading to the end also checks the CRC
                 raise ValueError(f"{name} is longer than its header says")
         return array
@@ -125,14 +119,14 @@ class _Archive:
 
 
 @contextmanager
-def _opened(source: Source, file: IO[bytes]) -> Iterator[_Archive]:
+def _archive_in(source: Source, file: IO[bytes]) -> Iterator[_Archive]:
     size = length_of(file)
     with source.decoding("an .npz archive"), ZipFile(file) as zipped:
         yield _Archive(source, zipped, size)
 
 
 def _read(source: Source, file: IO[bytes]) -> IsingModel:
-    with _opened(source, file) as archive:
+    with _archive_in(source, file) as archive:
         if _MARK in archive.names:
             return _own(source, archive)
         if {"format", "shape", "data"} <= set(archive.names):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.errors import FileError, SettingError, suggestion
-from engine.formats.arrays import npz
+from engine.errors import FileError
+from engine.formats import FORMATS
 from engine.formats.arrays.binary import array_in
 from engine.formats.data.coding import Vocabulary
 from engine.formats.data.dataset import Dataset, numbered
@@ -26,21 +26,8 @@ def stored_array(source: Source, kind: str) -> Any:
             return array_in(source)
         with source.decoding("a NumPy array of numbers"):
             return np.load(source.path, mmap_mode="r", allow_pickle=False)
-    from engine.formats.arrays import matlab
-
-    with (matlab if kind == "mat" else npz).opened(source) as variables:
-        shapes, told = variables.shapes, source.reading.variable
-        if told and told not in shapes:
-            raise SettingError(
-                f"{source.path} has no variable {told!r}. {suggestion(told, shapes)}", "variable"
-            )
-        found = [told] if told else [name for name, shape in shapes.items() if len(shape) == 2 <= min(shape)]
-        if not found:
-            raise source.error("it holds no table of numbers with rows and columns.")
-        if len(found) > 1:
-            choices = {f"variable={name}": f"of shape {shapes[name]}" for name in found}
-            raise source.question("several variables may hold the data.", choices)
-        return variables.fetch(found[0])
+    with FORMATS[kind].code().opened(source) as variables:
+        return variables.observations()
 
 
 def read_array(table: Any, reading: DataReading, job: Job) -> Dataset:
@@ -60,7 +47,7 @@ def read_array(table: Any, reading: DataReading, job: Job) -> Dataset:
             f"its shape is {table.shape}. Give a row for each observation, and a column for each spin."
         )
     notes = []
-    if turned := spins_are_rows(table.shape[0], table.shape[1], header is not None, reading):
+    if transposed := spins_are_rows(table.shape[0], table.shape[1], header is not None, reading):
         table, notes = table.T, ["Each row of the array is a spin."]
         header = _names(getattr(table, "columns", None))
     rows = table.shape[0]
@@ -69,17 +56,15 @@ def read_array(table: Any, reading: DataReading, job: Job) -> Dataset:
     columns = [[spelled.get(value, "nan") for value in column] for column in head.T.tolist()]
     vocabulary = Vocabulary(reading, signs="+" in spelled)
     layout = layout_of(header, columns, reading, vocabulary)
-    counter, length = (
-        RowCounter(layout, vocabulary, "row {} (from 0)".format),
-        1 + _BLOCK_CELLS // len(columns),
-    )
+    counter = RowCounter(layout, vocabulary, "row {} (from 0)".format)
+    length = 1 + _BLOCK_CELLS // len(columns)
     spins = slice(None) if layout.spins == list(range(len(columns))) else layout.spins
     for top in range(0, rows, length):
         job.report("reading", top / rows)
         block = slice(top, top + length)
         counts = None if layout.counts is None else _cells(table, block, [layout.counts]).ravel().tolist()
         counter.add_array(top, _cells(table, block, spins), counts and list(map(str, counts)))
-    return counter.dataset(reading.spins, notes, turned)
+    return counter.dataset(reading.spins, notes, transposed)
 
 
 def _names(columns: Any) -> list[str] | None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from engine.errors import AmbiguityError, ModelError
-from engine.formats.data.dataset import Coding, Dataset, named
+from engine.formats.data.dataset import Coding, Dataset
 from engine.formats.data.settings import DataReading
-from engine.formats.source import counted, shown
 from engine.formats.tables.cells import folded
 from engine.formats.tables.numerals import is_missing, is_number
+from engine.wording import counted, named, shown
 
 MISSING = 2
 """The code of a missing cell. A column's values have 0 and 1, in the order in which they appear."""

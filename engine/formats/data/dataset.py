@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import ModelError, SizeError
-from engine.formats.source import counted, shown
 from engine.model.basis import Basis
 from engine.runtime.arrays import Integers, Singles
+from engine.wording import counted, shown
 
 MAX_COLUMNS = 2_000
 """A fit holds some eighty numbers for each pair of columns: 1.3 GB here."""
@@ -50,7 +50,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """Sentences that say how the table was read."""
     reading: Mapping[str, str] = field(default_factory=dict)
-    """What the settings that were left to the reader came to."""
+    """The value that the reader chose for each setting that it had to decide."""
 
     @property
     def n(self) -> int:
@@ -112,12 +112,6 @@ class Dataset:
 def numbered(n: int) -> tuple[str, ...]:
     """The labels of columns that have no names."""
     return tuple(map(str, range(n)))
-
-
-def named(labels: Sequence[str], most: int = 6) -> str:
-    """Some labels, for a sentence."""
-    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    return ", ".join(map(shown, labels[:most])) + rest
 
 
 def distinct(bits: Bytes, counts: Integers) -> tuple[Bytes, Integers]:

@@ -11,12 +11,12 @@ import numpy as np
 
 from engine.errors import AmbiguityError, FileError, SettingError, SizeError, suggestion
 from engine.formats.data.coding import BLANK, NO, YES, Vocabulary, value_of
-from engine.formats.data.dataset import MAX_COLUMNS, named, numbered
+from engine.formats.data.dataset import MAX_COLUMNS, numbered
 from engine.formats.data.settings import DataReading
-from engine.formats.source import counted, shown
 from engine.formats.tables.cells import label_of
 from engine.formats.tables.columns import plain_name
 from engine.formats.tables.numerals import counts_up, is_number
+from engine.wording import counted, named, shown
 
 HEAD_ROWS = 200
 """The rows from which a layout is judged."""
@@ -29,7 +29,7 @@ _IDENTIFIER = re.compile(
 _REMARKS = re.compile(r"(remark|comment|note)s?")
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     names: list[str]
     """What the settings call each column: its name, or else its number from 1."""
     labels: tuple[str, ...]
@@ -93,7 +93,7 @@ def spins_are_rows(rows: int, columns: int, has_names: bool, reading: DataReadin
 
 def layout_of(
     header: Sequence[str] | None, columns: list[list[str]], reading: DataReading, vocabulary: Vocabulary
-) -> Layout:
+) -> TableLayout:
     """`columns` hold the first cells of each."""
     given = [label_of(name) for name in header] if header else [""] * len(columns)
     names = [name or str(column + 1) for column, name in enumerate(given)]
@@ -122,7 +122,7 @@ def layout_of(
         notes.append(
             f"Left out as naming or describing the rows: column {named([names[k] for k in identifiers])}."
         )
-    return Layout(names, labels, spins, counts[0] if counts else None, empty, notes)
+    return TableLayout(names, labels, spins, counts[0] if counts else None, empty, notes)
 
 
 def _role(
@@ -159,7 +159,7 @@ def _role(
     steps = {int(value_of(b)) - int(value_of(a)) for a, b in pairwise(cells)} if unique else set()
     if unique and (steps == {1} or listed < len(cells) or (min(steps) > 0 and len(cells) > 2 ** len(spins))):
         return "identifier"
-    # Counts stand beside rows that all differ: all that there are, or more than chance would give.
+    # Counts stand beside rows that all differ: all there are, or more than the birthday problem allows.
     chance = np.prod(1 - np.ldexp(np.arange(listed), 1 - len(spins)))
     tallied = listed == len(cells) and (chance < 1e-3 or 2 * listed == 2 ** len(spins))
     return "counts" if name is None and tallied and column in (spins[0], spins[-1]) else "spin"

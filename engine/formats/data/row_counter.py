@@ -17,13 +17,13 @@ from engine.formats.data.coding import (
     codings_of,
     described,
 )
-from engine.formats.data.dataset import MAX_ROWS, Bytes, Dataset, distinct, named
-from engine.formats.data.layout import Layout
-from engine.formats.source import counted, shown
+from engine.formats.data.dataset import MAX_ROWS, Bytes, Dataset, distinct
+from engine.formats.data.layout import TableLayout
 from engine.formats.tables.numerals import whole_number
 from engine.formats.tables.rows import Row
 from engine.model.basis import STATES, Basis
 from engine.runtime.arrays import Integers
+from engine.wording import counted, named, shown
 
 _PENDING_BYTES = 1 << 25
 """Rows wait to be merged until they take this much room, and as much as those that have been."""
@@ -31,7 +31,7 @@ _THOUSANDS = re.compile(r"[.,]000\s*$")
 
 
 class RowCounter:
-    def __init__(self, layout: Layout, vocabulary: Vocabulary, place: Place) -> None:
+    def __init__(self, layout: TableLayout, vocabulary: Vocabulary, place: Place) -> None:
         self.layout, self._vocabulary, self._place = layout, vocabulary, place
         self._row = 0
         self.columns = [
@@ -74,8 +74,8 @@ class RowCounter:
             left ^= here
         self._add(codes, counts and [self._count(*row) for row in enumerate(counts, top)])
 
-    def dataset(self, spins: str, notes: Sequence[str], turned: bool, **resolved: str) -> Dataset:
-        """The table was `turned` if each of its rows is a spin."""
+    def dataset(self, spins: str, notes: Sequence[str], transposed: bool, **resolved: str) -> Dataset:
+        """The table was `transposed` if each of its rows is a spin."""
         layout, names = self.layout, [column.name for column in self.columns]
         worst = [names[k] for k in np.argsort(-self._gaps, kind="stable") if self._gaps[k]]
         if self._total == self._dropped:
@@ -90,15 +90,11 @@ class RowCounter:
         )
         signed = any(low in ("-1", "-") for low, _ in codings) and all(low != "0" for low, _ in codings)
         basis: Basis = "pm1" if spins == "pm1" or (spins == "auto" and signed) else "01"
-        said = [
-            *notes,
-            *layout.notes,
-            *described(names, codings, [STATES[basis][x] for x in (-1, 1)]),
-        ]
+        said = [*notes, *layout.notes, *described(names, codings, [STATES[basis][x] for x in (-1, 1)])]
         if self._dropped:
             share = f"{self._dropped:,} of {counted(self._total, 'row')}"
             said.append(f"Dropped {share} for missing cells, most of them in {named(worst[:3])}.")
-        resolved |= {"spins_in": "rows" if turned else "columns", "spins": basis}
+        resolved |= {"spins_in": "rows" if transposed else "columns", "spins": basis}
         return Dataset(bits, counts, layout.labels, codings, basis, self._dropped, tuple(said), resolved)
 
     def _count(self, line: int, cell: str) -> int:

@@ -2,13 +2,12 @@
 
 from typing import Annotated, Literal
 
+from engine.formats.settings import Encoding, Header, Sheet
 from engine.settings import About, Settings
 
 
 class DataReading(Settings, frozen=True):
-    header: Annotated[
-        Literal["auto", "yes", "no"], About("Whether a table's first row names its columns.")
-    ] = "auto"
+    header: Header = "auto"
     spins_in: Annotated[
         Literal["auto", "columns", "rows"], About("Whether each spin is a column of the table or a row.")
     ] = "auto"
@@ -21,6 +20,6 @@ class DataReading(Settings, frozen=True):
     spins: Annotated[
         Literal["auto", "pm1", "01"], About("Whether the model speaks ±1 (pm1) or 0 and 1 (01).")
     ] = "auto"
-    encoding: Annotated[str, About("The text's encoding, if it is not UTF-8, as in cp1252.")] = ""
-    sheet: Annotated[str, About("A workbook's sheet, by name or by number from 1.")] = ""
+    encoding: Encoding = ""
+    sheet: Sheet = ""
     variable: Annotated[str, About("The array of a .mat or .npz file that holds the data.")] = ""

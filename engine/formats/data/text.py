@@ -13,9 +13,10 @@ from engine.formats.data.dataset import BLOCK_CELLS, Dataset
 from engine.formats.data.layout import HEAD_ROWS, find_header, layout_of, spins_are_rows
 from engine.formats.data.row_counter import RowCounter
 from engine.formats.data.settings import DataReading
-from engine.formats.source import Source, counted, lines_in
+from engine.formats.source import Source, lines_in
 from engine.formats.tables.rows import WHITE_SPACE, Row, commonest_separator, split_rows, trimmed
 from engine.progress import Job
+from engine.wording import counted
 
 _DIGITS = re.compile(r"[01?]{2,}|[-+]{2,}")
 _COMMENT = re.compile(r"(?m)^[ \t]*(?:[#%](?:[ #].*)?|```.*)$")
@@ -116,8 +117,8 @@ def read_text(source: Source, reading: DataReading, job: Job) -> Dataset:
             lines, sum(text.count("\n") for text, _ in islice(source.pieces(), width)) - head[titles][0]
         )
     place: Place = "line {}".format
-    if turned := spins_are_rows(lines, width, worded, reading):
-        rows = _transposed(
+    if transposed := spins_are_rows(lines, width, worded, reading):
+        rows = _columns_as_rows(
             chain(head[titles:], chain.from_iterable(table.rows(*one) for one in pieces)), width
         )
         head, place = list(islice(rows, HEAD_ROWS)), "column {}".format
@@ -129,7 +130,7 @@ def read_text(source: Source, reading: DataReading, job: Job) -> Dataset:
     header = top[titles] if headed else None
     if header and len(header) + 1 == width and not _is_plain(body):  # R leaves out the corner
         header = ["", *header]
-    elif not (header or turned) and reading.header != "no":
+    elif not (header or transposed) and reading.header != "no":
         header = table.commented_header(head[titles][0], width)
     width = len(header) if header and any(header) else max(map(len, body))
     columns = [list(cells) for cells in zip_longest([""] * width, *body, fillvalue="")][:width]
@@ -137,7 +138,7 @@ def read_text(source: Source, reading: DataReading, job: Job) -> Dataset:
         layout_of(header, [cells[1:] for cells in columns], reading, vocabulary), vocabulary, place
     )
     counter.add_rows(head[titles + headed :])
-    if turned:
+    if transposed:
         while block := list(islice(rows, 1 + BLOCK_CELLS // width)):
             job.check()
             counter.add_rows(block)
@@ -146,7 +147,9 @@ def read_text(source: Source, reading: DataReading, job: Job) -> Dataset:
             counter.add_rows(list(table.rows(line, text)))
     if skipped := [counted(number, noun) for noun, number in table.skipped.items() if number]:
         notes.append(f"Skipped {' and '.join(skipped)}.")
-    return counter.dataset(reading.spins, notes, turned, header="yes" if header else "no", **source.resolved)
+    return counter.dataset(
+        reading.spins, notes, transposed, header="yes" if header else "no", **source.resolved
+    )
 
 
 def _is_plain(rows: list[list[str]]) -> bool:
@@ -154,7 +157,7 @@ def _is_plain(rows: list[list[str]]) -> bool:
     return len({cells[0] for cells in rows}) < len(rows)
 
 
-def _transposed(rows: Iterator[Row], width: int) -> Iterator[Row]:
+def _columns_as_rows(rows: Iterator[Row], width: int) -> Iterator[Row]:
     """The columns, as rows. Meanwhile each cell is held as a small number."""
     known, coded = defaultdict(count(1).__next__, {"": 0}), []
     for line, cells in rows:

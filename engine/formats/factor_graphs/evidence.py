@@ -8,8 +8,9 @@ import numpy as np
 from engine.errors import FileError
 from engine.formats.factor_graphs.tokens import Tokens, uncommented
 from engine.formats.settings import Reading
-from engine.formats.source import PACKERS, Source, companion, counted
+from engine.formats.source import PACKERS, Source, companion
 from engine.model import IsingModel
+from engine.wording import counted
 
 
 def applied(source: Source, model: IsingModel) -> IsingModel:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import FileError
-from engine.formats.source import Source, chunks, lines_in, shown
+from engine.formats.source import Source, chunks, lines_in
 from engine.formats.tables.numerals import floats
 from engine.runtime.arrays import Floats, Integers
+from engine.wording import shown
 
 _COMMENT = re.compile("#.*")
 

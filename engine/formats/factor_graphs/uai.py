@@ -12,11 +12,12 @@ from engine.errors import FileError
 from engine.formats.factor_graphs import evidence
 from engine.formats.factor_graphs.factors import Factors, arity_error, runs
 from engine.formats.factor_graphs.tokens import Tokens, uncommented
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.formats.tables.cells import lines_of
 from engine.model import IsingModel
 from engine.runtime.arrays import Floats, Integers
 from engine.runtime.atomic import atomic_write
+from engine.wording import shown
 
 MAX_EXPONENT = 708.0
 """Beyond it, exp leaves the range of full double precision."""

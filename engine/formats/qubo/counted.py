@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from engine.formats.source import Source, counted
+from engine.formats.source import Source
 from engine.formats.tables.entries import Entries
 from engine.formats.tables.numerals import whole_number
 from engine.formats.tables.table import InputTable
 from engine.formats.terms import CONVENTIONS
 from engine.model import IsingModel
+from engine.wording import counted
 
 _QUBOS = {
     "pairs=twice": "Biq Mac, QOBLIB: minimise sᵀQs",

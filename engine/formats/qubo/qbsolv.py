@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from engine.errors import SettingError
-from engine.formats.source import Source, counted
+from engine.formats.source import Source
 from engine.formats.tables.entries import Entries
 from engine.formats.tables.table import InputTable
 from engine.model import IsingModel
+from engine.wording import counted
 
 _PROGRAM = re.compile(r"(?mi)^[ \t]*p\s+qubo\s+\S+\s+([0-9]{1,18})\s+([0-9]{1,18})\s+([0-9]{1,18})[ \t]*$")
 _COMMENT = re.compile(r"(?mi)^[ \t]*c")

@@ -107,9 +107,8 @@ def _ends(names: list[str]) -> list[int]:
         return [names.index("i"), names.index("j")]
     keys = list(map(plain_name, names))
     paired = [(key, key[:-1] + _PAIRED[key[-1]]) for key in keys if len(key) > 1 and key[-1] in _PAIRED]
-    pairs = [pair for pair in _ENDS if set(pair) <= set(keys)][:1] or [
-        pair for pair in paired if pair[1] in keys
-    ]
+    usual = [pair for pair in _ENDS if set(pair) <= set(keys)]
+    pairs = usual[:1] or [pair for pair in paired if pair[1] in keys]
     return list(map(keys.index, pairs[0])) if len(pairs) == 1 else []
 
 

@@ -3,7 +3,7 @@
 from itertools import chain, takewhile
 from pathlib import Path
 
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.formats.tables import pandas
 from engine.formats.tables.cells import lines_of
 from engine.formats.tables.columns import (
@@ -22,6 +22,7 @@ from engine.formats.tables.table import InputTable
 from engine.formats.tables.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
 from engine.runtime.atomic import atomic_write
+from engine.wording import shown
 
 
 def read(source: Source) -> IsingModel:

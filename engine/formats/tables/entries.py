@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.formats.source import Source, counted, shown
+from engine.formats.source import Source
 from engine.formats.tables.cells import label_of
 from engine.formats.tables.columns import Columns
 from engine.formats.tables.numerals import whole_number
@@ -23,6 +23,7 @@ from engine.formats.tables.table import InputTable
 from engine.formats.terms import Terms
 from engine.model.couplings import mirrored
 from engine.runtime.arrays import Floats, Integers
+from engine.wording import counted, shown
 
 _JSON_INTEGERS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(ge=0, lt=10**18)]])
 

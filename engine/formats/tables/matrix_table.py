@@ -11,7 +11,7 @@ import numpy as np
 from engine.errors import FileError
 from engine.formats.arrays.binary import require_entries
 from engine.formats.matrices import Matrix, side_of_triangle
-from engine.formats.source import Source, counted, lines_in, shown
+from engine.formats.source import Source, lines_in
 from engine.formats.tables.cells import folded, label_of, spelled
 from engine.formats.tables.columns import column_kinds, plain_name
 from engine.formats.tables.numerals import NO_DIAGONAL, counts_up, is_number
@@ -22,6 +22,7 @@ from engine.model import IsingModel
 from engine.model.edges import MAX_DENSE_SPINS
 from engine.runtime.arrays import Floats
 from engine.runtime.atomic import atomic_write
+from engine.wording import counted, shown
 
 
 class _Outline(NamedTuple):
@@ -156,14 +157,10 @@ def _first_columns(source: Source, rows: list[_Outline], named: bool, headed: bo
             raise source.error(
                 f"this row has {counted(length, 'number')}, and others have {usual:,}.", row.line
             )
+    cause = f"the matrix has {counted(n, 'row')} of {counted(usual, 'number')}, and must be square."
+    other_kinds = f"An edge table needs rows of i, j, w. {OBSERVATIONS}"
     raise source.error(
-        f"the matrix has {counted(n, 'row')} of {counted(usual, 'number')}, and must be square. "
-        + (
-            "It may have been cut short."
-            if n < usual
-            else f"An edge table needs rows of i, j, w. {OBSERVATIONS}"
-        ),
-        rows[-1].line,
+        f"{cause} {'It may have been cut short.' if n < usual else other_kinds}", rows[-1].line
     )
 
 

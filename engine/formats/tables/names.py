@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.formats.source import shown
 from engine.formats.tables.cells import folded
 from engine.formats.tables.entries import Entries
 from engine.formats.tables.numerals import is_missing, is_number, whole_number
+from engine.wording import shown
 
 
 def checked_names(entries: Entries, headed: bool) -> Entries:

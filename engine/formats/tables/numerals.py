@@ -7,9 +7,10 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.model.couplings import MAX_STRENGTH
 from engine.runtime.arrays import Floats
+from engine.wording import shown
 
 NO_DIAGONAL = ("NA", "-", "–", "—")
 """What R and printed tables have where a spin meets itself."""

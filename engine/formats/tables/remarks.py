@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from engine.formats.source import Source, counted, shown
+from engine.formats.source import Source
 from engine.formats.tables.cells import composed
 from engine.formats.tables.numerals import Numerals
 from engine.model import IsingModel
 from engine.model.basis import STATES, Basis
+from engine.wording import counted, shown
 
 _NUMBER_ALONE = r'[ \t:=,;]+[-+−]?[.0-9][-+.,0-9e]*[ \t,;|"]*$'
 _SYNONYMS = {"objectiveoffset": "offset", "constant": "offset", "clamps": "clamp"}

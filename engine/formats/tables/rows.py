@@ -18,21 +18,21 @@ WHITE_SPACE = " "
 
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _WORD = re.compile(rf"{_QUOTED.pattern}(?!\S)|#.*|(\S+)")
-_VOTERS = 40
-_BALLOT = 2_000  # characters of a line that are looked at
+_LINES, _CHARACTERS = 40, 2_000
+"""The separator is judged from so many lines, and so much of each."""
 
 
 def separator_of(text: str) -> str:
     """The separator that most of the first lines with numbers have."""
-    lines = islice(filter(str.strip, lines_in(text)), _VOTERS)
-    votes = Counter(filter(None, (separator_in(line[:_BALLOT]) for line in lines)))
+    lines = islice(filter(str.strip, lines_in(text)), _LINES)
+    votes = Counter(filter(None, (separator_in(line[:_CHARACTERS]) for line in lines)))
     return max("\t;|, ", key=votes.__getitem__) if votes else WHITE_SPACE
 
 
 def commonest_separator(text: str) -> str:
     """The separator that most of the first lines have, in a table that need not have numbers."""
     filled = (line for line in lines_in(text) if line.strip() and not line.startswith("# "))
-    lines = [_QUOTED.sub("", line[:_BALLOT]).strip(" ") for line in islice(filled, _VOTERS)]
+    lines = [_QUOTED.sub("", line[:_CHARACTERS]).strip(" ") for line in islice(filled, _LINES)]
     return next(
         (mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > len(lines)), WHITE_SPACE
     )

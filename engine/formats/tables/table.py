@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from engine.formats.source import Source, counted, shown
+from engine.formats.source import Source
 from engine.formats.tables import networkx, pandas
 from engine.formats.tables.columns import names_columns
 from engine.formats.tables.numerals import NO_DIAGONAL, Numerals, is_missing, is_number
 from engine.formats.tables.remarks import Remarks
 from engine.formats.tables.rows import WHITE_SPACE, Row, separator_of, split_rows, trimmed
+from engine.wording import counted, shown
 
 OBSERVATIONS = "If its rows are observations, fit a model to them."
 
@@ -175,10 +176,8 @@ def _leading_blanks(cells: list[str]) -> int:
 def _heads_matrix(cells: list[str], below: list[str], declared: bool) -> bool:
     """Whether `cells` are a corner and the names of columns, and `below` is the row of one of them."""
     corner = _leading_blanks(below)
-    names, values = (
-        cells[corner + 1 :],
-        ["0" if cell in NO_DIAGONAL else cell for cell in below[corner + 1 :]],
-    )
+    names = cells[corner + 1 :]
+    values = ["0" if cell in NO_DIAGONAL else cell for cell in below[corner + 1 :]]
     if (
         below[corner] not in names
         or is_number(cells[corner])

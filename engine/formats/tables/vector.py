@@ -8,7 +8,7 @@ import numpy as np
 from engine.errors import AmbiguityError
 from engine.formats import FORMATS
 from engine.formats.arrays.binary import array_in, binary_format
-from engine.formats.source import Source, companion, counted, shown
+from engine.formats.source import Source, companion
 from engine.formats.tables.cells import folded, label_of
 from engine.formats.tables.columns import column_kinds, plain_name
 from engine.formats.tables.numerals import counts_up, is_number, whole_number
@@ -16,6 +16,7 @@ from engine.formats.tables.rows import Row, trimmed
 from engine.formats.tables.table import InputTable
 from engine.model.couplings import real_numbers
 from engine.runtime.arrays import Floats
+from engine.wording import counted, shown
 
 _NAMES = {"theta", "th", "θ", "h", "field", "fields", "threshold", "thresholds", "bias", "value"}
 
@@ -35,7 +36,8 @@ def read_fields(model_source: Source, n: int, labels: list[str] | None) -> Float
         if (kind := binary_format(source)) == "npy":
             fields = as_vector(source, array_in(source), n, "the array")
         elif kind:
-            fields = FORMATS[kind].code().read_fields(source, n)
+            with FORMATS[kind].code().opened(source) as variables:
+                fields = variables.fields(n)
         else:
             fields, by_label = _from_table(_table_in(source), labels or list(map(str, range(n))))
     model_source.notes.append(f"fields from {source.path.name} {'by label' if by_label else 'in order'}")
@@ -119,9 +121,8 @@ def _split_at_decimal_commas(table: InputTable, rows: list[Row], labels: list[st
     if table.header or table.source.reading.decimal == "comma":
         return not table.header or len(table.header[1]) == 1
     firsts = [cells[0] for _, cells in rows]
-    return not (set(firsts) <= set(labels) and len(set(firsts)) == len(firsts)) and not counts_up(
-        firsts, len(rows)
-    )
+    labelled = set(firsts) <= set(labels) and len(set(firsts)) == len(firsts)
+    return not (labelled or counts_up(firsts, len(rows)))
 
 
 def _columns(table: InputTable) -> tuple[int | None, int]:

@@ -10,8 +10,9 @@ from zipfile import ZipFile
 
 from engine.errors import SettingError, suggestion
 from engine.formats.arrays.binary import require_entries
-from engine.formats.source import Source, shown
+from engine.formats.source import Source
 from engine.formats.tables.numerals import is_number
+from engine.wording import shown
 
 
 def sheet_text(source: Source, of_numbers: bool = True) -> str:

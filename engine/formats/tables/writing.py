@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import FileError
-from engine.formats.source import shown
 from engine.formats.tables.cells import composed, text_cell
 from engine.formats.tables.remarks import Remarks
 from engine.model import IsingModel
 from engine.model.basis import STATES, on_01
 from engine.model.couplings import MAX_STRENGTH
 from engine.runtime.arrays import Floats
+from engine.wording import shown
 
 END = b"# end\n"
 """Follows the rows of a table that states its length, so that a last row without a line end was cut."""
