@@ -73,6 +73,7 @@ class Ensemble:
             self._spread = self._spread.joined(spread) if self._spread and spread else spread
             if not self._search.unimodal:
                 self._final_samples.extend(spins[: _KEPT_BLOCKS - len(self._final_samples)])
+            del spins  # or the next task would run beside them
             yield outcome
 
     def failed_diagnostic(self) -> str | None:
