@@ -16,7 +16,7 @@ from engine.errors import FileError, SettingError
 from engine.experiments.axes import MAX_POINTS, SweepAxis, parse_axis
 from engine.experiments.cases import MODEL, Case, Cases, cases_in, is_folder
 from engine.experiments.presets import DEFAULT_INSTANCES, PRESETS, default_methods
-from engine.experiments.records import LABELS, figure_names
+from engine.experiments.records import LABELS, metric_names
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from engine.observables import observables_named
@@ -144,9 +144,9 @@ class SweepPlan:
         return np.moveaxis(grid, along, -1).reshape(-1, grid.shape[along])
 
     @cached_property
-    def figures(self) -> tuple[str, ...]:
+    def metrics(self) -> tuple[str, ...]:
         """The numbers that are kept of each method on each instance."""
-        return figure_names(self.observables)
+        return metric_names(self.observables)
 
     @cached_property
     def references(self) -> tuple[str, ...]:
@@ -245,7 +245,7 @@ def _is_random(request: Request, observables: Sequence[str]) -> bool:
 def _require_own_columns(plan: SweepPlan) -> None:
     """A row holds the axes' values beside the results, and a plug-in's setting may be named like one."""
     for name, _ in plan.setting_axes:
-        if name in (*LABELS, *plan.figures, "failed"):
+        if name in (*LABELS, *plan.metrics, "failed"):
             raise SettingError(
                 f"{name} is also a column of the results. Sweep it under its method's name, "
                 f"as in {plan.methods[-1]}.{name}, or rename the setting.",

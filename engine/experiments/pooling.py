@@ -17,12 +17,12 @@ def measured(observables: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def names(observables: Sequence[str]) -> tuple[str, ...]:
-    """The further figures of a record."""
+    """The further metrics of a record."""
     return _MOMENTS if RATIO in observables else ()
 
 
 def values(found: Mapping[str, float | None]) -> tuple[float | None, ...]:
-    """Those figures, from a result's observables."""
+    """Those metrics, from a result's observables."""
     if RATIO not in found:
         return ()
     if (ratio := found[RATIO]) is None or (a := found[SQUARE]) is None:
@@ -32,7 +32,7 @@ def values(found: Mapping[str, float | None]) -> tuple[float | None, ...]:
 
 
 def pooled(means: Sequence[float], deviations: Sequence[float], count: float) -> dict[str, float]:
-    """A row's g and its error, from those figures' statistics. One instance keeps its own.
+    """A row's g and its error, from those metrics' statistics. One instance keeps its own.
 
     To first order, an instance moves g by (b̄·δa/ā − δb/2)/ā².
     """

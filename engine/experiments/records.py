@@ -44,22 +44,22 @@ class Record(NamedTuple):
     """Why there is no answer, or nothing to measure it against."""
     reference: str | None
     values: tuple[float | None, ...]
-    """One for each of `SweepPlan.figures`. One that could not be computed is None."""
+    """One for each of `SweepPlan.metrics`. One that could not be computed is None."""
 
 
 LABELS = Record._fields[:-1]
 
 
-def figure_names(observables: Sequence[str]) -> tuple[str, ...]:
+def metric_names(observables: Sequence[str]) -> tuple[str, ...]:
     """The names of a record's values, which are also the numeric columns of its run file."""
     observed = (name + suffix for name in observables for suffix in ("", "_stderr"))
     return (*ERRORS, *FACTS, "log_z_stderr", *FLAGS, *FLOORS.values(), *observed, *pooling.names(observables))
 
 
-def figure_values(
+def metric_values(
     comparison: Comparison, method: str, noise_floor: Errors, observables: Sequence[str]
 ) -> tuple[float | None, ...]:
-    """A method's values, in the order of `figure_names`."""
+    """A method's values, in the order of `metric_names`."""
     result, truth = comparison.results[method], comparison.truth
     values = (
         *comparison.errors(method).values(),

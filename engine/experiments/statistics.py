@@ -31,7 +31,7 @@ class Summary(NamedTuple):
     done: int
     failures: dict[str, int]
     statistics: Floats
-    """`STATISTICS` of each figure in each cell, as [statistic, cell, figure]."""
+    """`STATISTICS` of each metric in each cell, as [statistic, cell, metric]."""
     counts: Integers
     """For each cell: answers, failures, the worst instance, and how often each of the references served."""
 
@@ -48,13 +48,13 @@ class SweepTally:
         self.worst = np.full(cells, -1)
         """The position, among the instances, of each cell's largest leading error."""
         leading = [leading_error([method], plan.references) for method in plan.methods]
-        self._leading = np.tile([plan.figures.index(name) for name in leading], len(plan.points))
+        self._leading = np.tile([plan.metrics.index(name) for name in leading], len(plan.points))
         self._largest = np.full(cells, -np.inf)
         self._reasons: Counter[str] = Counter()
         self._finished = np.zeros((plan.instances, len(plan.points)), bool)
-        self._count, self._mean, self._squares = np.zeros((3, cells, len(plan.figures)))
+        self._count, self._mean, self._squares = np.zeros((3, cells, len(plan.metrics)))
         self._kept = np.full(
-            (cells, len(plan.figures), min(plan.instances, max(4, KEPT_RECORDS // cells))), np.nan
+            (cells, len(plan.metrics), min(plan.instances, max(4, KEPT_RECORDS // cells))), np.nan
         )
         self._reach = 0
         """One past the furthest position, among the instances, that has arrived."""
@@ -69,10 +69,10 @@ class SweepTally:
         plan, numbers = self.plan, self.plan.numbers
         if not (records := [record for record in records if record.instance in numbers]):
             return
-        points, methods, instances, _, statuses, _, references, figures = zip(*records, strict=True)
+        points, methods, instances, _, statuses, _, references, metrics = zip(*records, strict=True)
         point, position = np.array(points), np.array([instance - numbers.start for instance in instances])
         cell = point * len(plan.methods) + np.array([plan.methods.index(method) for method in methods])
-        values = np.array(figures, float)
+        values = np.array(metrics, float)
         values[np.isinf(values)] = np.nan
 
         if self._finished[position, point].any():  # as when rows were deleted from a run by hand

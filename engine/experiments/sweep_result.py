@@ -54,14 +54,14 @@ class Sweep(Displayed):
         `overlap_binder_mean` is the ratio of the overlap's moments, each averaged over the instances.
         """
         plan = self.plan
-        places = {key: (0, plan.figures.index(figure)) for key, figure in _AVERAGES.items()} | {
-            f"{measure}_{name}": (statistic, plan.figures.index(measure))
+        places = {key: (0, plan.metrics.index(metric)) for key, metric in _AVERAGES.items()} | {
+            f"{measure}_{name}": (statistic, plan.metrics.index(measure))
             for measure in (*ERRORS, *FACTS, *plan.observables)
             for statistic, name in enumerate(STATISTICS)
         }
-        places |= {f"{name}_stderr": (0, plan.figures.index(f"{name}_stderr")) for name in plan.observables}
-        statistics, figures = zip(*places.values(), strict=True)
-        table = self._summary.statistics[statistics, :, figures].T
+        places |= {f"{name}_stderr": (0, plan.metrics.index(f"{name}_stderr")) for name in plan.observables}
+        statistics, metrics = zip(*places.values(), strict=True)
+        table = self._summary.statistics[statistics, :, metrics].T
         numbers = table.astype(object)
         numbers[~np.isfinite(table)] = None
         counted = np.array(statistics) == STATISTICS.index("count")
@@ -85,7 +85,7 @@ class Sweep(Displayed):
             if (deviation := row[f"{name}_std"]) is not None:
                 own = row[f"{name}_stderr"] or 0.0
                 row[f"{name}_stderr"] = max(deviation, own) / math.sqrt(row[f"{name}_count"])
-        if moments := [plan.figures.index(name) for name in pooling.names(plan.observables)]:
+        if moments := [plan.metrics.index(name) for name in pooling.names(plan.observables)]:
             for cell, row in enumerate(rows):
                 means, deviations, *_, counts = self._summary.statistics[:, cell, moments].tolist()
                 row |= pooling.pooled(means, deviations, counts[0])
@@ -98,7 +98,7 @@ class Sweep(Displayed):
 
     def instance_rows(self) -> Iterator[dict[str, Any]]:
         """A row for each instance and method, in the order of `rows`. They are read as they are asked for."""
-        names = (*LABELS[1:], *self.plan.figures)
+        names = (*LABELS[1:], *self.plan.metrics)
         for (number, point), method in product(enumerate(self.plan.points), self.plan.methods):
             pages = self._file.cell(number, method, names, self.plan.numbers, self._last_row, as_stored=True)
             yield from (point | _instance_row(names, values) for page in pages for values in page)
@@ -166,7 +166,7 @@ def _instance_row(names: tuple[str, ...], values: tuple[Any, ...]) -> dict[str, 
 
 
 def final_summary(tally: SweepTally, file: RunFile, job: Job) -> Summary:
-    """The summary with quartiles over every instance, read as few figures at a time as memory asks."""
+    """The summary with quartiles over every instance, read as few metrics at a time as memory asks."""
     plan, summary = tally.plan, tally.summary()
     if tally.holds_all:
         return summary
@@ -175,13 +175,13 @@ def final_summary(tally: SweepTally, file: RunFile, job: Job) -> Summary:
     for cell, (point, method) in enumerate(product(range(len(plan.points)), plan.methods)):
         present = np.flatnonzero(~np.isnan(table[0, cell]))
         for start in range(0, len(present), width):
-            figures = present[start : start + width]
-            names = [plan.figures[figure] for figure in figures]
+            metrics = present[start : start + width]
+            names = [plan.metrics[metric] for metric in metrics]
             values, filled = np.empty((len(names), plan.instances)), 0
             for page in file.cell(point, method, names, plan.numbers, file.last_row):
                 job.report("summarising", cell / table.shape[1])
                 values[:, filled : filled + len(page)] = np.array(page, float).T
                 filled += len(page)
             values[np.isinf(values)] = np.nan
-            table[:, cell, figures] = describe(values[:, :filled])
+            table[:, cell, metrics] = describe(values[:, :filled])
     return summary

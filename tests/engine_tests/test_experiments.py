@@ -99,7 +99,7 @@ def test_a_tally_has_true_moments_in_flat_memory():
     for number, page in enumerate(values):
         if number == 6:
             tracemalloc.start()
-        figures = ((x,) * len(plan.figures) for x in page)
+        figures = ((x,) * len(plan.metrics) for x in page)
         counted.add(
             [Record(0, "mf", k, "", "answered", None, None, x) for k, x in enumerate(figures, 5000 * number)]
         )
@@ -108,7 +108,7 @@ def test_a_tally_has_true_moments_in_flat_memory():
     tracemalloc.stop()
     assert grown < 8 * 2 * 5000  # less than one number for each record
     assert not counted.holds_all
-    mean, deviation = counted.summary().statistics[:2, 0, plan.figures.index("log_z")]
+    mean, deviation = counted.summary().statistics[:2, 0, plan.metrics.index("log_z")]
     assert (mean - 1e6, deviation) == pytest.approx((values.mean() - 1e6, values.std(ddof=1)), abs=1e-6)
 
 

@@ -45,18 +45,18 @@ _verified: set[_Identity] = set()
 
 @contextmanager
 def cluster_pool(work: Work, address: str, job: Job) -> Iterator[Pool]:
-    session = _Session(work, address, job.workers)
-    session.start()
+    connection = _Connection(work, address, job.workers)
+    connection.start()
     try:
-        while not wait([session.opened], POLL_SECONDS).done:
+        while not wait([connection.opened], POLL_SECONDS).done:
             job.report("starting workers" if address == LOCAL else f"connecting to {address}")
-        yield session.opened.result()
+        yield connection.opened.result()
     finally:
-        session.closing.set()
-        session.join(STOP_SECONDS)
+        connection.closing.set()
+        connection.join(STOP_SECONDS)
 
 
-class _Session(threading.Thread):
+class _Connection(threading.Thread):
     """Connects, counts the workers and closes. Each can take seconds, for which cancelling must not wait."""
 
     def __init__(self, work: Work, address: str, workers: int) -> None:

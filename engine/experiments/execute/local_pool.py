@@ -144,7 +144,7 @@ class LocalPool:
         }
 
     def _untimed(self, record: Record) -> Record:
-        named = zip(self._work.plan.figures, record.values, strict=True)
+        named = zip(self._work.plan.metrics, record.values, strict=True)
         return record._replace(values=tuple(value for name, value in named if name != "seconds"))
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ from engine.experiments import pooling
 from engine.experiments.cases import UNREAD
 from engine.experiments.execute.scan import Scan, TooLargeError, scan_settings
 from engine.experiments.plan import SweepPlan, at_instance
-from engine.experiments.records import Record, figure_values, model_hash
+from engine.experiments.records import Record, metric_values, model_hash
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.plugins.plugin import Plugin
@@ -168,7 +168,7 @@ class Work:
         self, point: int, method: str, instance: int, digest: str | None, error: BaseException
     ) -> Record:
         return Record(
-            point, method, instance, digest, *_verdict(error), None, (None,) * len(self.plan.figures)
+            point, method, instance, digest, *_verdict(error), None, (None,) * len(self.plan.metrics)
         )
 
     def _task(self, task: int, max_bytes: float, job: Job) -> list[Record]:
@@ -190,7 +190,7 @@ class Work:
         reason, floor, records = _why_unmeasured(comparison), comparison.noise_floor(), []
         for method in request.methods:
             if method in comparison.results:
-                values = figure_values(comparison, method, floor, self.plan.observables)
+                values = metric_values(comparison, method, floor, self.plan.observables)
                 record = Record(
                     point, method, instance, digest, "answered", reason, comparison.reference, values
                 )

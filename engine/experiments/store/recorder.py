@@ -105,12 +105,12 @@ class Recorder(ExitStack):
         """Write the pending records. False if another program is reading the file, so that they must wait."""
         try:
             if again := [one for one in self._pending if self.retries and _key(one) in self.retries]:
-                self._file.replace_failed(again, self.work.plan.figures)
+                self._file.replace_failed(again, self.work.plan.metrics)
                 self._pending = [one for one in self._pending if _key(one) not in self.retries]
                 self.retries.difference_update(map(_key, again))
                 self._tally_is_stale = True
             if self._pending:
-                self._file.append(self._pending, self.work.plan.figures)
+                self._file.append(self._pending, self.work.plan.metrics)
                 self.tally.add(self._pending)
                 self._pending = []
                 self._publish()

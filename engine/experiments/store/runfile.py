@@ -4,7 +4,7 @@ It uses the rollback journal, since write-ahead logging needs shared memory, whi
 and the writer therefore take turns, so every operation here is short and has a connection of its own.
 Where the filesystem gives no locks, a run cannot be written, and is read for as long as nothing changes it.
 
-Each figure has a column of its name. One that a file lacks reads as NULL, and is added by the next write.
+Each metric has a column of its name. One that a file lacks reads as NULL, and is added by the next write.
 The formats differ only in what the plan may hold: format 2 adds `observables`, and format 3 `plugins`,
 `cases` and `file_hashes`. So earlier formats read as they are. A run is begun in the earliest that holds it,
 and keeps that. The number stops an earlier release from resuming a plan of which it would ignore a part.
@@ -107,7 +107,7 @@ class RunFile:
             )
         return False
 
-    def create(self, entries: Mapping[str, str | bytes], figures: Sequence[str], version: int) -> None:
+    def create(self, entries: Mapping[str, str | bytes], metrics: Sequence[str], version: int) -> None:
         """Make the tables, with the first entries of `run`. All or nothing."""
         with self._storing(entries, "rwc") as database:
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -116,7 +116,7 @@ class RunFile:
             database.execute(
                 "CREATE TABLE results (id INTEGER PRIMARY KEY, point INTEGER NOT NULL, method TEXT NOT NULL, "
                 "instance INTEGER NOT NULL, model_hash TEXT, status TEXT NOT NULL, reason TEXT, "
-                f"reference TEXT, {', '.join(map(_declared, figures))}, UNIQUE (point, method, instance))"
+                f"reference TEXT, {', '.join(map(_declared, metrics))}, UNIQUE (point, method, instance))"
             )
 
     def store(self, entries: Mapping[str, str | bytes]) -> None:
@@ -137,11 +137,11 @@ class RunFile:
         with self._connection() as database:
             return database.execute("SELECT (SELECT value FROM run WHERE name = ?)", (name,)).fetchone()[0]
 
-    def append(self, records: Sequence[Record], figures: Sequence[str]) -> None:
+    def append(self, records: Sequence[Record], metrics: Sequence[str]) -> None:
         """Save whole instances, all or none."""
         with self._connection(writing=True) as database:
             database.execute("BEGIN IMMEDIATE")
-            columns, places = _add_columns(database, figures)
+            columns, places = _add_columns(database, metrics)
             # Many rows to a statement: executemany would win the GIL back from the workers for each row.
             for start in range(0, len(records), _ROWS_AT_ONCE):
                 rows = records[start : start + _ROWS_AT_ONCE]
@@ -149,11 +149,11 @@ class RunFile:
                 database.execute(statement, list(chain.from_iterable(row[:-1] + row.values for row in rows)))
         self.last_row += len(records)
 
-    def replace_failed(self, records: Sequence[Record], figures: Sequence[str]) -> None:
+    def replace_failed(self, records: Sequence[Record], metrics: Sequence[str]) -> None:
         """Put these in the place of the rows that failed, all or none. Other rows stay as they are."""
         with self._connection(writing=True) as database:
             database.execute("BEGIN IMMEDIATE")
-            columns, places = _add_columns(database, figures)
+            columns, places = _add_columns(database, metrics)
             database.executemany(
                 f"UPDATE results SET {columns} = {places} "
                 "WHERE point = ? AND method = ? AND instance = ? AND status = 'failed'",
@@ -174,10 +174,10 @@ class RunFile:
         with self._connection() as database:
             return int(database.execute("SELECT coalesce(max(id), 0) FROM results").fetchone()[0])
 
-    def records(self, after: int, limit: int, figures: Sequence[str] = ()) -> list[Record]:
+    def records(self, after: int, limit: int, metrics: Sequence[str] = ()) -> list[Record]:
         """The rows that follow a given id, in the order saved, with invalid errors as None."""
         with self._connection() as database:
-            query = f"{_select(database, (*LABELS, *figures))} WHERE id > ? ORDER BY id LIMIT ?"
+            query = f"{_select(database, (*LABELS, *metrics))} WHERE id > ? ORDER BY id LIMIT ?"
             rows, first = database.execute(query, (after, limit)).fetchall(), len(LABELS)
         return [Record._make((*row[:first], row[first:])) for row in rows]
 
@@ -211,8 +211,8 @@ class RunFile:
         return copy
 
 
-def _declared(figure: str) -> str:
-    return f"[{figure}] {'INTEGER' if figure in _WHOLE else 'REAL'}"
+def _declared(metric: str) -> str:
+    return f"[{metric}] {'INTEGER' if metric in _WHOLE else 'REAL'}"
 
 
 def _columns(database: sqlite3.Connection) -> set[str]:
@@ -225,10 +225,10 @@ def _select(database: sqlite3.Connection, names: Sequence[str], as_stored: bool 
     return f"SELECT {listed} FROM results"
 
 
-def _add_columns(database: sqlite3.Connection, figures: Sequence[str]) -> tuple[str, str]:
-    """Give each figure a column, within the caller's transaction. Returns a record's columns and places."""
-    present, names = _columns(database), (*LABELS, *figures)
-    for name in figures:
+def _add_columns(database: sqlite3.Connection, metrics: Sequence[str]) -> tuple[str, str]:
+    """Give each metric a column, within the caller's transaction. Returns a record's columns and places."""
+    present, names = _columns(database), (*LABELS, *metrics)
+    for name in metrics:
         if name not in present:
             database.execute(f"ALTER TABLE results ADD {_declared(name)}")
     return f"([{'], ['.join(names)}])", f"({', '.join('?' * len(names))})"

@@ -68,7 +68,7 @@ def create(file: RunFile, work: Work, with_model: bool) -> None:
         entries |= model_entry(work)
     plan = work.plan
     file.create(
-        entries, plan.figures, version=3 if plan.plugins() or plan.cases else 2 if plan.observables else 1
+        entries, plan.metrics, version=3 if plan.plugins() or plan.cases else 2 if plan.observables else 1
     )
 
 
@@ -148,13 +148,13 @@ def keep_summary(file: RunFile, plan: SweepPlan, summary: Summary) -> None:
 
 def _layout(plan: SweepPlan) -> list[tuple[str, ...]]:
     """What lies along the axes of a summary's arrays."""
-    return [plan.methods, plan.figures, plan.references]
+    return [plan.methods, plan.metrics, plan.references]
 
 
 def summary_in(file: RunFile) -> Summary | None:
-    """The summary that was kept, unless the run has been extended since, or it is of other figures.
+    """The summary that was kept, unless the run has been extended since, or it is of other metrics.
 
-    That of release 0.1 does not name its figures, and may count invalid errors. It is not used.
+    That of release 0.1 does not name its metrics, and may count invalid errors. It is not used.
     """
     plan = plan_in(file)
     cells = len(plan.points) * len(plan.methods)
@@ -165,7 +165,7 @@ def summary_in(file: RunFile) -> Summary | None:
         )
         whole = done == plan.total and done * len(plan.methods) == file.count()
         if whole and names == _layout(plan):
-            table = np.frombuffer(statistics, "<f8").reshape(len(STATISTICS), cells, len(plan.figures))
+            table = np.frombuffer(statistics, "<f8").reshape(len(STATISTICS), cells, len(plan.metrics))
             return Summary(done, failures, table, np.frombuffer(counts, "<i8").reshape(cells, -1))
     return None
 
@@ -174,7 +174,7 @@ def catch_up(tally: SweepTally, file: RunFile) -> Iterator[float]:
     """Add to the tally the rows that it has not seen, and yield the share read after each page."""
     count, methods = file.count(), len(tally.plan.methods)
     while file.last_row < count:
-        records = file.records(file.last_row, PAGE_INSTANCES * methods, tally.plan.figures)
+        records = file.records(file.last_row, PAGE_INSTANCES * methods, tally.plan.metrics)
         try:
             tally.add(records)
         except (ValueError, IndexError, TypeError):
