@@ -34,8 +34,8 @@ class CountView(ComparingView):
 [b]What to look for[/b]
 Choose the chain, with β = 1, and raise n. One naive sample has relative variance \
 (1 + tanh² β)^(n−1) − 1, so naive counting soon gives up, while annealing needs only polynomially many \
-samples. Annealing starts from uniform spins, or from BP's solution where that pays. Both are drawn \
-until you choose a start. The line under the table gives proven bounds on log Z."""
+samples. Annealing starts from uniform spins, or from BP's solution where that pays. The plots of the \
+stages show both, until you choose a start. The line under the table gives proven bounds on log Z."""
     COMMAND = "count"
 
     def __init__(self, session: Session) -> None:

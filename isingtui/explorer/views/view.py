@@ -250,15 +250,15 @@ class View(Widget, Generic[Snapshot]):
         return said
 
     def rescale(self) -> str:
-        """Switch the current plot between log and linear. Returns what to tell the user."""
+        """Switch the current plot between log and linear. Returns why not, if it cannot be."""
         pane, state = self.deck.current, self.session.state
         if not (isinstance(pane, PlotPanel) and isinstance(plot := pane.figure, Plot)):
             return "Only a plot with a y axis has a log scale."
-        if (name := (self.TITLE, str(pane.name))) not in state.rescaled and not plot.y.log and plot.signed:
+        if (name := (self.TITLE, str(pane.name))) not in state.rescaled and plot.rescaled() is plot:
             return f"{plot.title} has negative values, which a log axis cannot show."
         self.session.state = replace(state, rescaled=state.rescaled ^ {name})
         self.redraw()
-        return f"{pane.name} now has a {'linear' if plot.y.log else 'log'} axis. l switches it back."
+        return ""
 
     def begin_number(self, numeral: str) -> bool:
         """Start typing on the setting that was last at the cursor if it is a number, or else on β."""
