@@ -13,6 +13,11 @@ that are wanted in its result, as they are for the whole model. Where they take 
 If the row `scans`, `cost` also takes a count of temperatures, and the module has
 
     def solve_across(model, scales, settings, job, wanted: list[Observation] | None) -> list[Result]
+
+A helper process that compiles a method's kernels calls them in the order that the user's process does, and so
+one waits for the other. Where that takes seconds, the module can give the helper another order:
+
+    def rehearse(model) -> None
 """
 
 from collections.abc import Sequence

@@ -88,6 +88,8 @@ def _on_both_models(run: Callable[[IsingModel], object]) -> None:
 
 
 def _solve(method: str, model: IsingModel | None = None) -> None:
+    if rehearse := getattr(METHODS[method].implementation, "rehearse", None):
+        rehearse(_DENSE())
     wishes = {"correlations": True, "max_work": 1e8}
     settings = {name: wishes[name] for name in METHODS[method].settings.declared() if name in wishes}
     with suppress(SizeError):

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
 
 from engine.exact.mixture import batches, pick
 from engine.exact.settings import Exact
@@ -22,6 +21,8 @@ HARMLESS = 1e-10
 
 def log_weights(n: int, coupling: float, field: float) -> tuple[Floats, Floats]:
     """M = −n, −n + 2, …, n, and for each log C(n, (n + M)/2) + coupling·(M² − n)/2 + field·M."""
+    from scipy.special import gammaln
+
     up = np.arange(n + 1.0)
     total = 2 * up - n
     log_factorials = gammaln(up + 1)

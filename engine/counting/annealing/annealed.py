@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.counting.annealing.audit import Audit, Portion, RareMode
-from engine.counting.annealing.competing_modes import Modes
+from engine.counting.annealing.competing_modes import Modes, compared
 from engine.counting.annealing.observing import FinalStates, Observer
+from engine.counting.annealing.population import AnnealingPlan, anneal
 from engine.counting.annealing.regions import Region
 from engine.counting.annealing.schedule import (
     blind_stages,
@@ -27,9 +28,11 @@ from engine.observables import Observation
 from engine.progress import Cost, Job
 from engine.result import Result, Stage
 from engine.sampling.lanes import LANES
+from engine.sampling.modes.linkage import linked_states
 from engine.sampling.moments import Average, Moments, add_states, moments_size, no_moments
 from engine.sampling.moves.cluster_flips import Flips
 from engine.sampling.moves.swendsen_wang import SwendsenWang
+from engine.sampling.network import network_of
 from engine.sampling.tasks import OutOfTimeError, Pulse
 
 _HEAVY_TAIL = 0.15
@@ -96,6 +99,13 @@ def solve(model: IsingModel, settings: Annealing, job: Job, wanted: Observation 
     if settings.start == "bp" and result.algorithm == "uniform":
         return replace(result, notes=(*result.notes, _NOT_FROM_BP if fallback else _NO_TRIAL))
     return result
+
+
+def rehearse(model: IsingModel) -> None:
+    """The population's kernel first, and then those that `solve` reaches last."""
+    network, rng = network_of(model), np.random.default_rng(0)
+    anneal(network, AnnealingPlan(np.arange(2.0), 1), rng, lambda _: None)
+    compared(network, network, [linked_states(model, rng)], Region(), lambda _: None)
 
 
 def _uniform_work(model: IsingModel, settings: Annealing) -> float:
