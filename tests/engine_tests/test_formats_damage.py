@@ -5,6 +5,9 @@ import json
 import random
 import re
 from contextlib import suppress
+from pathlib import Path
+from unittest.mock import Mock
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -14,7 +17,10 @@ import scipy.sparse
 import engine
 from engine import EngineError
 from engine.formats import FORMATS
+from engine.formats.arrays import matlab
 from engine.formats.arrays.npz import to_bytes
+from engine.formats.settings import Reading
+from engine.formats.source import Source
 from tests.engine_tests.test_formats import BANNER, BQM, BQP, THETA, W
 from tests.truth import random_model
 
@@ -163,3 +169,38 @@ def test_damaged_binary(tmp_path, name, data):
     assert refusals(tmp_path / name, [data[: rng.randrange(len(data))] for _ in range(60)]) >= 58
     places = (rng.randrange(len(data)) for _ in range(300))
     assert refusals(tmp_path / name, (data[:at] + rng.randbytes(1) + data[at + 1 :] for at in places)) > 50
+
+
+def test_an_edge_list_with_no_weights_is_not_taken_for_a_cut_one(tmp_path):
+    (tmp_path / "a.csv").write_text("1,2\n2,3\n3,4\n1,4\n")
+    with pytest.raises(EngineError, match="Add a column of weights"):
+        engine.load(tmp_path / "a.csv")
+
+
+def test_a_matlab_array_of_an_unknown_class_never_reaches_scipy(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"w": W})
+    data = bytearray(path.read_bytes())
+    data[144] = 30  # the class, after the header and two tags
+    with pytest.raises(ValueError, match="unknown class"):
+        matlab._checked(Source(path, Reading()), bytes(data))
+
+
+def test_an_array_that_is_longer_than_its_header_is_refused(tmp_path):
+    np.save(member := io.BytesIO(), W)
+    with ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("w.npy", member.getvalue() + bytes(8))
+    with pytest.raises(EngineError, match="longer than its header"):
+        engine.load(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("reading", [{"spins_in": "rows"}, {"columns": "1,2"}])
+def test_a_late_row_of_observations_with_too_many_cells_is_named(reading, tmp_path):
+    (tmp_path / "a.csv").write_text("0,1,1\n1,0,1\n1,1,0\n" * 100 + "1,0,1,1\n")
+    with pytest.raises(EngineError, match=r"line 301.*more cells"):
+        engine.load_data(tmp_path / "a.csv", **reading)
+
+
+def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "iterdir", Mock(side_effect=PermissionError(13, "Permission denied")))
+    with pytest.raises(EngineError, match=r"Cannot list .*Permission denied"):
+        engine.sweep(tmp_path)

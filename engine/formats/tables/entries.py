@@ -200,7 +200,9 @@ def _require_widths(source: Source, lines: list[int], rows: list[list[str]], lea
     for line, cells in zip(lines, rows, strict=True):
         if len(cells) < least:
             cause = f"an edge needs two spins and a weight, but this row has {counted(len(cells), 'cell')}."
-            raise source.error(f"{cause} The file may have been cut short.", line)
+            lone = max(map(len, rows)) >= least or len(rows) == 1
+            advice = "The file may have been cut short." if lone else "Add a column of weights."
+            raise source.error(f"{cause} {advice}", line)
         if len(cells) > most and (width := len(trimmed(cells))) > most:
             raise source.error(
                 f"this row has {width} cells where {most} are expected. "
