@@ -51,9 +51,9 @@ def test_small_models_are_counted(name, method):
     assert np.ptp(result.log_z_interval) / 2 <= math.log(1.05)
 
 
-@pytest.mark.parametrize("method", [*COUNTERS[1:], "glauber"])
+@pytest.mark.parametrize("method", ["naive", "glauber"])
 def test_intervals_hold_the_truth(method):
-    """Those of annealed are tested with its observables."""
+    """The calibration benchmark does this for the slower methods too."""
     scores = [
         score(CASES[1], method, range(30), workers=1),
         score(CASES[2], method, range(30, 60), workers=1),

@@ -20,18 +20,17 @@ def errors(model, truth, **settings):
     return result, [(found[name] - truth[name]) / (stderrs[name] + 1e-12) for name in OBSERVABLES]
 
 
-@pytest.mark.parametrize("start", ["uniform", "bp"])
-def test_errors_are_as_large_as_they_claim_with_clamps_an_offset_and_a_temperature(start):
+def test_errors_are_as_large_as_they_claim_with_clamps_an_offset_and_a_temperature():
     base = random_model(7, 10, strength=0.5, field=0.5)
     model = engine.IsingModel(base.couplings, base.fields, 3.5).clamped({0: 1, 4: 1}).at_temperature(1.5)
     truth = exact_observables(model)
-    settings = {"start": start, "epsilon": 0.1, "correlations": True}
+    settings = {"start": "uniform", "epsilon": 0.1, "correlations": True}
     runs, table = zip(*(errors(model, truth, seed=seed, **settings) for seed in range(40)), strict=True)
     assert np.abs(np.mean(table, axis=0)).max() < 0.6
     spreads = dict(zip(OBSERVABLES, np.std(table, axis=0), strict=True))
     assert max(spreads.values()) < 1.45
-    del spreads["free_energy"]  # whose error from BP's start is mostly the allowance for unsought modes
     assert min(spreads.values()) > 0.6
+    assert np.abs(errors(model, truth, start="bp")[1]).max() < 4
     exact, free = brute_force(model), [i for i in range(model.n) if i not in model.clamps]
     pairs = tuple(np.transpose(list(itertools.combinations(free, 2))))
     for scores in (

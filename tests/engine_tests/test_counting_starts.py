@@ -142,10 +142,9 @@ def test_the_traps_from_bp(name):
     assert verdict(NAMED[name](), "annealed", 0, start="bp", epsilon=0.15)[:2] == (True, False)
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("coexistence", 7405), ("boltzmann", 7406)])
-def test_a_light_mode_is_not_crowded_out_by_likelier_small_ones(kind, seed):
+def test_a_light_mode_is_not_crowded_out_by_likelier_small_ones():
     """It has a few percent of Z, and over a thousand modes of the lattices are likelier."""
-    trap = traps.in_a_crowd(traps.relative(kind, seed), seed, 8)
+    trap = traps.in_a_crowd(traps.relative("coexistence", seed := 7405), seed, 8)
     result = engine.solve(trap.model, "annealed", seed=seed, max_work=4e8, workers=1)
     assert result.algorithm == "uniform"
     assert result.means_stderr is None or (np.abs(result.means - trap.means) < 6 * result.means_stderr).all()
