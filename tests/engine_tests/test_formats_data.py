@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from engine import AmbiguityError, FileError, ModelError, SettingError, SizeError, load_data
+from engine import AmbiguityError, FileError, ModelError, SettingError, SizeError, load, load_data
 from engine.formats import source
 from engine.formats.data import dataset, row_counter
 
@@ -111,7 +111,7 @@ def test_a_missing_cell_drops_its_row_and_is_counted(gap, first, read):
     row, rows = f"{gap},0,1,1\n", text(header=None)
     data = read(row + rows if first else rows + row)
     assert (patterns(data), data.dropped) == (PATTERNS, 1)
-    assert "Dropped 1 of 151 rows" in data.notes[-1]
+    assert "Dropped 1 of 151 rows for missing cells in '" in data.notes[-1]
 
 
 def test_missing_cells_of_arrays_and_frames():
@@ -161,6 +161,15 @@ def test_a_third_value_in_a_first_row_is_no_header(read):
 def test_doubts_are_not_settled_in_silence(content, message, read):
     with pytest.raises(FileError, match=message):
         read(content)
+
+
+def test_a_model_and_observations_are_not_taken_for_each_other(tmp_path):
+    (tmp_path / "pair.uai").write_text("MARKOV\n2\n2 2\n1\n2 0 1\n4\n2 1 1 2\n")
+    with pytest.raises(FileError, match="this is a model"):
+        load_data(tmp_path / "pair.uai")
+    (tmp_path / "survey.csv").write_text(prefixed(text(("no", "yes")), lambda row: row or "id"))
+    with pytest.raises(FileError, match=r"cannot tell which columns.*fit a model to them"):
+        load(tmp_path / "survey.csv")
 
 
 def test_settings_choose_the_columns(read):

@@ -80,6 +80,8 @@ def read_data(data: Any, reading: DataReading, job: Job) -> Dataset:
     own = Reading(encoding=reading.encoding, sheet=reading.sheet, variable=reading.variable)
     source = Source.at(data, own)
     require_readable(source)
+    if source.suffix in (".uai", ".fg", ".coo"):
+        raise source.error("this is a model, to solve. A fit needs a table of observations.")
     with source.blamed(), _placed(str(source.path)):
         if kind := binary_format(source):
             return read_array(stored_array(source, kind), reading, job)

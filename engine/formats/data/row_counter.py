@@ -93,7 +93,8 @@ class RowCounter:
         said = [*notes, *layout.notes, *described(names, codings, [STATES[basis][x] for x in (-1, 1)])]
         if self._dropped:
             share = f"{self._dropped:,} of {counted(self._total, 'row')}"
-            said.append(f"Dropped {share} for missing cells, most of them in {named(worst[:3])}.")
+            most = ", most often" * (len(worst) > 3)
+            said.append(f"Dropped {share} for missing cells{most} in {named(worst[:3])}.")
         resolved |= {"spins_in": "rows" if transposed else "columns", "spins": basis}
         return Dataset(bits, counts, layout.labels, codings, basis, self._dropped, tuple(said), resolved)
 

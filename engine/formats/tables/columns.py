@@ -12,6 +12,8 @@ from engine.formats.tables.rows import Row
 Columns: TypeAlias = tuple[int, int, int]
 """The positions of i, j and w in a row."""
 
+OBSERVATIONS = "If its rows are observations, fit a model to them."
+
 _ENDS = [
     ("source", "target"),
     ("source", "destination"),
@@ -72,8 +74,8 @@ def find_columns(source: Source, header: Row, sample: list[Row]) -> Columns:
         ends = [column for column in named if [column] != weights][:2]
     if not ends:
         raise source.error(
-            "cannot tell which columns hold the two spins and the weight. Name them source, target and "
-            "weight, or give their names or numbers, as in columns=1,2,3.",
+            "cannot tell which columns hold the two spins and the weight. Give their names or numbers, "
+            f"as in columns=1,2,3. {OBSERVATIONS}",
             line,
         )
     numeric, others = ([column for column in kind if column not in ends] for kind in (numeric, named))

@@ -13,10 +13,10 @@ from engine.formats.arrays.binary import require_entries
 from engine.formats.matrices import Matrix, side_of_triangle
 from engine.formats.source import Source, lines_in
 from engine.formats.tables.cells import folded, label_of, spelled
-from engine.formats.tables.columns import column_kinds, plain_name
+from engine.formats.tables.columns import OBSERVATIONS, column_kinds, plain_name
 from engine.formats.tables.numerals import NO_DIAGONAL, counts_up, is_number
 from engine.formats.tables.rows import WHITE_SPACE, trimmed
-from engine.formats.tables.table import OBSERVATIONS, InputTable
+from engine.formats.tables.table import InputTable
 from engine.formats.tables.writing import END, as_table, label_cells, separator_for
 from engine.model import IsingModel
 from engine.model.edges import MAX_DENSE_SPINS

@@ -6,13 +6,11 @@ from itertools import islice, pairwise
 
 from engine.formats.source import Source
 from engine.formats.tables import networkx, pandas
-from engine.formats.tables.columns import names_columns
+from engine.formats.tables.columns import OBSERVATIONS, names_columns
 from engine.formats.tables.numerals import NO_DIAGONAL, Numerals, is_missing, is_number
 from engine.formats.tables.remarks import Remarks
 from engine.formats.tables.rows import WHITE_SPACE, Row, separator_of, split_rows, trimmed
 from engine.wording import counted, shown
-
-OBSERVATIONS = "If its rows are observations, fit a model to them."
 
 _COMMENT = re.compile(rf'(?m)^[ \t]*(?:#|%[% ]|"#[ ](?={Remarks.PATTERN})).*')
 _REMARK = re.compile(Remarks.PATTERN)
