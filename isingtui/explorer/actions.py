@@ -27,7 +27,7 @@ ACTIONS = (
     Action("escape", "stop", "Stop the work, or leave the zoom"),
     Action("u", "undo", "Undo the last change", "undo", (UNDOABLE,)),
     Action("U", "redo", "Redo what was undone"),
-    Action("R", "reset", "Reset everything; u brings it back"),
+    Action("R", "reset", "Reset all settings; u brings them back"),
     *_OWN,
     Action("l", "rescale", "Switch the plot between log and linear", "log", (PLOT,)),
     Action("t", "tabulate", "Show the plot's numbers as a table", "table", (PLOT,)),

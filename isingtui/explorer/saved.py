@@ -92,7 +92,7 @@ def restore(session: Session) -> None:
     if place.choices.source not in FAMILIES and state.source in FAMILIES:
         session.greeting = f"{place.choices.source}, where you left off, is not there now."
     elif _choices(state) != _choices(session.fresh):
-        session.greeting = "This is where you left off. R resets everything."
+        session.greeting = "This is where you left off. R resets the settings."
 
 
 def forget() -> None:

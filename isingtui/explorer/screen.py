@@ -171,7 +171,7 @@ class Explorer(Screen[None]):
             return f"{self.files.errand} · Esc stops", "notice"
         news = " · ".join(filter(None, (self._activity, self._invitation)))
         complaint = panel.complaint if isinstance(panel, Form) else ""
-        if trouble := complaint or self._flash or view.error:
+        if trouble := complaint or self._flash or (self.is_active and view.error):  # a dialog may say it too
             if trouble is self._flash and isinstance(trouble, str):
                 return "\n".join(filter(None, (trouble, news))), "notice"
             expected = isinstance(trouble, str | EngineError)
@@ -294,7 +294,7 @@ class Explorer(Screen[None]):
 
     def action_reset(self) -> None:
         reset = partial(self.session.history.record, self.session.fresh)
-        self._travel(reset, "Everything is reset. u brings it back.", "There is nothing to reset.")
+        self._travel(reset, "The settings are reset. u brings them back.", "There is nothing to reset.")
 
     def _travel(self, move: Callable[[], None], done: str, refused: str) -> None:
         """Go to another state, and say what that changed."""

@@ -42,6 +42,7 @@ async def test_a_typed_value_is_solved_when_it_is_entered_and_can_be_undone(monk
         assert "Undone: beta 0.7 → 1" in explorer.text
         await explorer.press("U", "R")
         assert explorer.explorer.session.state == State()
+        assert "The settings are reset" in explorer.text
         await explorer.press("u")
         assert (explorer.state.model.n, explorer.state.request.beta) == (4, 0.7)
         await explorer.press("l")

@@ -35,7 +35,7 @@ async def test_a_table_becomes_the_shared_model(tmp_path):
         export(offer.report, tmp_path / offer.name, offer.table)
         await explorer.press("a")
         await explorer.until(lambda: explorer.state.model.n == 2)
-        assert "The exact fit is now the model" in explorer.text
+        assert "The exact fit is now the model. x clamps a spin, and e has a row to save it." in explorer.text
         for model in (explorer.state.model, engine.load(tmp_path / offer.name)):
             assert model.labels == ("[b]rain", "wet")
             np.testing.assert_allclose(brute_force(model).probabilities, [0.4, 0.1, 0.2, 0.3], atol=1e-6)
@@ -50,7 +50,7 @@ async def test_it_asks_about_the_table_and_slow_work_waits(table, monkeypatch):
         await explorer.press("f")
         await explorer.type_in("table", "a.csv")
         await explorer.settle()
-        assert "third value, 'refused'" in explorer.text
+        assert explorer.text.count("third value, 'refused'") == 1
         await explorer.press("enter")
         assert explorer.state.comparison.data.dropped == 1
         assert "press Enter" in explorer.text

@@ -48,7 +48,9 @@ async def test_an_invalid_value_is_marked_and_the_results_stay():
         assert "c must be a number from 0 to 1, not '7'." in explorer.text
         assert "!7" in explorer.text
         assert log_z_on_screen(4, n=8) in explorer.text
-        await explorer.press("backspace", ".", "4", "enter")
+        await explorer.press(*"0:1:5", "enter")
+        assert "not '0:1:5'. A range goes in Sweep" in explorer.text
+        await explorer.press(".", "4", "enter")
         assert log_z_on_screen(4, n=8, c=0.4) in explorer.text
         await explorer.press("space", ".", "9", "escape")
         assert explorer.state.request.model.c == 0.4
@@ -157,12 +159,15 @@ async def test_every_action_is_in_the_palette_and_the_theme_is_remembered():
         offered["Theme: light"].callback()
         await explorer.press("question_mark")
         assert "What to look for" in explorer.text
+        await explorer.press("end")
+        assert all(action.help in explorer.text for action in in_view("Solve")[-20:]), "a key's line wraps"
     assert IsingApp(explorer.explorer.session).theme == "light"
 
 
 async def test_lists_page_and_survive_having_no_room():
     async with exploring(size=SMALL, n=4) as explorer:
         await explorer.press("e")
+        assert "End the name in .png, .svg or .pdf." in explorer.text
         await explorer.press("pagedown")
         assert explorer.app.screen.offer.label == "All the numbers"
         await explorer.press("escape")

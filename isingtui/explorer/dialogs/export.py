@@ -50,7 +50,8 @@ class ExportDialog(Popup[ExportChoice]):
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        self._advise(f"End the name in {' '.join(self.offer.suffixes)}. It goes in {Path.cwd()}")
+        choice = " or ".join(", ".join(self.offer.suffixes).rsplit(", ", 1))
+        self._advise(f"End the name in {choice}. It goes in {Path.cwd()}")
 
     def on_input_submitted(self) -> None:
         try:

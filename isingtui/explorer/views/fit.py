@@ -77,7 +77,7 @@ the checks, in standard errors: about 1 if the model is true, and a failure abov
 are four times those on ±1, and spins chooses between them. With holdout, the best \
 method has the highest likelihood on rows that it never saw. sparse keeps only the edges that the data \
 support, and bootstrap gives them intervals. d gives the marked fit's notes in full. a hands \
-the model to the other views, and e saves it."""
+the model to the other views, and e has a row to save it."""
     ACTIONS = (
         Action("o", "open", "Open a table of observations", "open table", (ALWAYS,)),
         Action("a", "adopt", "Make the marked fit the model of the other views", "adopt model", (ALWAYS,)),
@@ -236,7 +236,7 @@ the model to the other views, and e saves it."""
             self.post_message(self.Say(f"The model cannot be kept: {error}"))
         else:
             name = f"The {FIT_METHODS[fit.method].label} fit{NOT_CONVERGED * (not fit.converged)}"
-            said = f"{name} is now the model. x clamps a spin, w sweeps, and e saves it."
+            said = f"{name} is now the model. x clamps a spin, and e has a row to save it."
             self.post_message(self.Open(path, said))
 
     def on_view_ambiguous(self, event: View.Ambiguous) -> None:

@@ -57,7 +57,7 @@ the plots put that row's method on top. Press g to pin the results; then change 
 the first plot shows the change in each mean. On a lattice it is a map, where space clamps a spin. \
 b finds the best state. e exports that, the model, or states drawn from it."""
     COMMAND = "solve"
-    ACTIONS = (Action("b", "best", "Find the best state: a ground state, a maximum cut, a QUBO's optimum"),)
+    ACTIONS = (Action("b", "best", "Find the best state: ground state, maximum cut, QUBO optimum"),)
 
     def __init__(self, session: Session) -> None:
         self.means = PlotPanel("Means", "Each point is a spin. A right answer lies on the diagonal.", "open")

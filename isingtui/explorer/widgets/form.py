@@ -258,13 +258,16 @@ class Form(Panel):
             sidebar.reveal(self.virtual_region.y + line, self.virtual_region.y + last + 2)
 
     def _enter(self) -> bool:
-        """Take what has been typed, if anything. If it is rejected, the editor stays open."""
+        """Take what has been typed, if anything. If rejected it stays, and a new number replaces it."""
         if field := self.editing:
             self.complaint = ""
             if (text := field.read(self._editor.value)) != field.text:
                 self.change(field, text)
             if not self.complaint:
                 self._close_editor()
+            elif field.setting.numeric:
+                self.complaint += " A range goes in Sweep, under values." * (":" in text)
+                self._editor.select_all()
         return self.editing is None
 
     def _close_editor(self) -> None:
