@@ -76,5 +76,5 @@ def _save(comparison: FitComparison, out: Path) -> bool:
         return False
     engine.save(fit.model, out)
     doubt = "" if fit.converged else ", not converged"
-    output.note(f"Wrote {out}: {', '.join([figures.label(comparison, method), *fit.model.summary()])}{doubt}")
+    output.note(f"Wrote {out}: {', '.join([figures.taken(comparison, method), *fit.model.summary()])}{doubt}")
     return True

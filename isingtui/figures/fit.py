@@ -159,11 +159,11 @@ def against_data(comparison: FitComparison, statistic: str) -> Plot:
 def _legend(comparison: FitComparison, method: str, converged: bool = True) -> str:
     """Marked if the fit has not converged, or what is drawn of it has not."""
     fit = comparison.outcomes[method].fit
-    return _taken(comparison, method) + ("" if converged and (not fit or fit.converged) else NOT_CONVERGED)
+    return taken(comparison, method) + ("" if converged and (not fit or fit.converged) else NOT_CONVERGED)
 
 
-def _taken(comparison: FitComparison, method: str) -> str:
-    """A figure names only the method that a choice took, unless that one is shown too."""
+def taken(comparison: FitComparison, method: str) -> str:
+    """Only the method that a choice took, unless that one is shown too."""
     fit = comparison.outcomes[method].fit
     alone = fit and fit.method not in comparison.outcomes
     return FIT_METHODS[fit.method].label if fit and alone else label(comparison, method)

@@ -12,9 +12,10 @@ from engine.fitting import FIT_METHODS
 from engine.fitting.checks import CHECKS
 from engine.fitting.comparison import USUAL_METHODS, FitComparison, FitOutcome, FitRequest
 from engine.fitting.likelihood import Measurement
+from engine.model.basis import STATES
 from engine.settings import spell
 from isingtui.figures.data import Figure
-from isingtui.figures.fit import COUPLING_FACTORS, fit_ink, label
+from isingtui.figures.fit import COUPLING_FACTORS, fit_ink, label, taken
 from isingtui.figures.inks import YELLOW
 from isingtui.reports.report import Report, command_line
 from isingtui.reports.solve_text import CONVERGED, NOT_CONVERGED, Status, method_column, status_column
@@ -25,6 +26,7 @@ MISFIT = 2.0
 
 _SCORES = ("log_likelihood", "held_out", "entropy", "log_z")
 _SHORT = {"correlations": "pairs"}
+_TERM = "{:z.4f}".format
 
 
 def status(outcome: FitOutcome) -> Status:
@@ -66,7 +68,7 @@ def notes(comparison: FitComparison) -> list[str]:
     concerned: dict[str, list[str]] = {}
     for method, outcome in comparison.outcomes.items():
         for sentence in outcome.notes:
-            concerned.setdefault(sentence, []).append(label(comparison, method))
+            concerned.setdefault(sentence, []).append(taken(comparison, method))
     return [f"{', '.join(methods)}: {sentence}" for sentence, methods in concerned.items()]
 
 
@@ -104,7 +106,8 @@ def results_table(comparison: FitComparison, unfinished: Mapping[str, Status] = 
 
 
 def checks_table(comparison: FitComparison) -> TextTable:
-    columns = [_methods(comparison)]
+    """Where room is short, markers stand for the methods, so that no failed check is out of view."""
+    columns = [replace(_methods(comparison), terse=lambda method: fit_ink(method).marker, terse_heading=" ")]
     for name in CHECKS:
         checks = [outcome.checks.get(name) for outcome in comparison.outcomes.values()]
         misfits = [check and check.misfit for check in checks]
@@ -129,12 +132,12 @@ def couplings_table(comparison: FitComparison, most: int | None = None) -> TextT
     pairs, labels = (first[order], second[order]), np.array(data.labels, object)
     columns = [Column(end, labels[spins], str, left=True) for end, spins in zip("ij", pairs, strict=True)]
     for rank, (name, weights) in enumerate(found.items()):
-        columns.append(Column(name, weights[pairs], "{:z.4f}".format, rank=rank))
+        columns.append(_terms(comparison, name, weights[pairs], rank))
         if intervals := comparison.outcomes[name].intervals:
-            ends = {"low": intervals.low, "high": intervals.high}
+            tail = 50 * (1 - comparison.request.assessing.confidence)
             columns += (
-                Column(end, COUPLING_FACTORS[data.spins] * values[pairs], "{:z.4f}".format)
-                for end, values in ends.items()
+                Column(end, COUPLING_FACTORS[data.spins] * values[pairs], _TERM, short=f"{share:g}%")
+                for end, values, share in (("low", intervals.low, tail), ("high", intervals.high, 100 - tail))
             )
     return TextTable(f"{title}, on {data.basis}", tuple(columns))
 
@@ -148,9 +151,9 @@ def spins_table(comparison: FitComparison) -> TextTable:
         f"Codings and fields, on {data.basis}",
         (
             Column("spin", data.labels, str, left=True),
-            Column("low", low, str, left=True),
-            Column("high", high, str, left=True),
-            *(Column(name, own, "{:z.4f}".format, rank=k) for k, (name, own) in enumerate(fields.items())),
+            Column("low", low, str, left=True, short=f"as {STATES[data.spins][-1]}"),
+            Column("high", high, str, left=True, short=f"as {STATES[data.spins][1]}"),
+            *(_terms(comparison, name, own, rank) for rank, (name, own) in enumerate(fields.items())),
         ),
     )
 
@@ -234,6 +237,10 @@ def _arrays(outcome: FitOutcome) -> dict[str, Any]:
 
 def _methods(comparison: FitComparison) -> Column:
     return method_column(list(comparison.outcomes), partial(label, comparison), fit_ink)
+
+
+def _terms(comparison: FitComparison, method: str, values: np.ndarray, rank: int) -> Column:
+    return Column(method, values, _TERM, rank=rank, short=taken(comparison, method))
 
 
 def _measured(score: Measurement) -> str:

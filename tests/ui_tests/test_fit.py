@@ -9,9 +9,11 @@ import pytest
 
 import engine
 import isingtui as package
+from engine.fitting.checks import CHECKS
 from engine.fitting.comparison import FitComparison
 from isingtui.figures import cursor
 from isingtui.figures import fit as figures
+from isingtui.reports import fit as reports
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
 from tests.ui_tests.test_figures import text_of
@@ -33,10 +35,11 @@ def test_it_says_how_it_read_and_prints_the_log_odds_ratio(table):
     (line,) = (line.split() for line in run.stdout.splitlines() if "[b]rain" in line)
     assert line[:3] == ["[b]rain", "=wet", f"{np.log(6):.4f}"]
     assert "-1.279854" in run.stdout
+    assert ["i", "j", "exact", "MF"] in [line.split() for line in run.stdout.splitlines()]
 
 
 def test_the_saved_model_gives_the_frequencies(table, tmp_path):
-    isingtui("fit", table, "--out", tmp_path / "model.csv")
+    assert "model.csv: exact, 2 spins" in isingtui("fit", table, "--out", tmp_path / "model.csv").stderr
     model = engine.load(tmp_path / "model.csv")
     assert (model.labels, model.spins) == (("[b]rain", "=wet"), "01")
     np.testing.assert_allclose(brute_force(model).probabilities, [0.4, 0.1, 0.2, 0.3], atol=1e-6)
@@ -54,9 +57,11 @@ def test_json_and_its_command(table):
 
 
 def test_exports(table, tmp_path):
-    isingtui("fit", table, "--export", tmp_path / "out.csv")
+    run = isingtui("fit", table, "bootstrap=40", "--export", tmp_path / "out.csv")
+    assert ["i", "j", "exact", "2.5%", "97.5%"] in [line.split() for line in run.stdout.splitlines()]
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert (row["j"], float(row["auto"])) == ("'=wet", pytest.approx(np.log(6)))
+    assert float(row["low"]) < np.log(6) < float(row["high"])
 
 
 def test_a_refused_method_leaves_the_others(table):
@@ -72,6 +77,12 @@ def test_the_data_is_never_overwritten(table):
     for option in ("--out", "--export"):
         isingtui("fit", table, option, table, status=2)
     assert table.read_text() == before
+
+
+def test_a_narrow_table_keeps_every_check(table):
+    comparison = FitComparison.of(engine.fit(table, "pseudolikelihood"))
+    assert len(reports.checks_table(comparison).fitted(40, gap=1)) == 1 + len(CHECKS)
+    assert [column.short for column in reports.spins_table(comparison).columns[1:3]] == ["as 0", "as 1"]
 
 
 def test_plot(table):
