@@ -124,7 +124,7 @@ def _print(
 ) -> None:
     methods = solve_text.listed(request, comparison)
     output.headline(request.source, *model.summary())
-    if not counting and request.from_file and model.n <= LISTED_SPINS:
+    if listing := not counting and request.from_file and model.n <= LISTED_SPINS:
         table = spins.spins_table(model, comparison, methods)
         columns = (column for column in table.columns if model.clamps or column.heading != "clamp")
         output.print_table(replace(table, columns=tuple(columns)))
@@ -136,3 +136,5 @@ def _print(
         output.print_table(solve_text.observables_table(comparison, methods))
     if bracket := solve_text.bracket_text(comparison):
         output.stdout.print(f"\nProven: {bracket}")
+    if listing and model.n > output.stdout.height:  # It may hold a published log Z, and has scrolled away.
+        output.note_origin(request, model)

@@ -52,7 +52,8 @@ def offers(report: Report, stem: str, current: Figure | None) -> list[Offer]:
 def require_target(path: Path, suffixes: tuple[str, ...] = NUMBERS + IMAGES) -> None:
     """Refuse a path that cannot be written, before the work that would fill it."""
     if path.suffix.lower() not in suffixes:
-        raise FileError(f"Cannot tell a format from the name {path.name!r}. End it in {', '.join(suffixes)}.")
+        choice = " or ".join(", ".join(suffixes).rsplit(", ", 1))
+        raise FileError(f"This cannot be written as {path.name!r}. End the name in {choice}.")
     if not path.parent.is_dir():
         raise FileError(f"There is no folder {path.parent} to write {path.name} in.")
 

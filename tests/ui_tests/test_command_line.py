@@ -14,6 +14,7 @@ import engine
 from engine.experiments.presets import PRESETS
 from engine.families import FAMILIES
 from engine.methods import METHODS
+from isingtui.cli import output
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
 
@@ -98,7 +99,7 @@ def test_a_run_that_does_not_converge_says_so_and_succeeds():
         ("sweep figure1 --export x.doc", ".pdf"),
         ("sweep figure1 --plots rms_mean", "Did you mean rms_means"),
         ("sweep figure1 --out a.csv --export a.csv", "inputs"),
-        ("sample chain --out x.txt", ".npy"),
+        ("sample chain --out x.png", "cannot be written as 'x.png'. End the name in .npy or .csv."),
         ("sample chain --out x.npy chans=3", "Did you mean chains"),
         ("convert chain --out x.npz smoothing=0.1", "Nothing here uses smoothing"),
         ("open missing.run", "missing.run"),
@@ -190,6 +191,13 @@ def test_labels_stay_text(tmp_path):
     printed = isingtui("solve", "net.csv", "--methods", "exact").stdout
     assert "[red]a" in printed
     assert ":smile: [2Jb" in printed
+
+
+def test_how_a_file_was_read_is_said_again_after_a_long_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(output.stdout, "height", 24)
+    for n, times in ((5, 1), (30, 2)):
+        engine.save(engine.generate("chain", n=n), path := tmp_path / f"{n}.uai")
+        assert isingtui("solve", path, "--methods", "exact").stderr.count("UAI Markov network") == times
 
 
 def test_list_names_everything():
