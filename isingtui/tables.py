@@ -53,7 +53,7 @@ def with_error(value: float | None, stderr: float | None, sampled: bool) -> str 
         return f"~{value:z.3f}"
     if not stderr or stderr < 5e-7:
         return f"{value:z.6f}"
-    decimals = min(max(1 - math.floor(math.log10(stderr)), 0), 6)
+    decimals = min(max(1 - math.floor(math.log10(float(f"{stderr:.1e}"))), 0), 6)
     return f"{value:z.{decimals}f} ±{stderr:.{decimals}f}"
 
 

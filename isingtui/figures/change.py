@@ -78,9 +78,12 @@ def figure(pinned: Solved, now: Solved, method: str | None = None) -> Figure:
         blank = "No method has given means both times." if same else "The pinned model has other spins."
         return Plot(title, Axis(""), Axis(""), blank=blank)
     values = found[method := leading(found, now, method)]
+    moved = (np.abs(values) > maps.LEAST_DIFFERENCE).any()
+    if changed and not moved:
+        title = f"Same means: {changed}"
     if model.layout is not None:
         picture = maps.on_layout(title, f"{label(pinned, now, method, terse=True)} {symbol}", model, values)
-        return replace(picture, scale=maps.reach(model, values, maps.LEAST_DIFFERENCE) if values.any() else 1)
+        return replace(picture, scale=maps.reach(model, values, maps.LEAST_DIFFERENCE) if moved else 1)
     series = Series(
         label(pinned, now, method),
         np.arange(float(model.n)),

@@ -28,7 +28,7 @@ LEAST_SHOWN = 3
 class Depth(IntEnum):
     """Later ones cover earlier ones."""
 
-    BACKDROP, SPREAD, LINE, LINES_TURN, MARK, MARKS_TURN, DOUBT = range(7)
+    BACKDROP, SPREAD, LINE, LINES_TURN, MARK, MARKS_TURN, POINT, POINTS_TURN, DOUBT = range(9)
 
 
 Placed = Iterator[tuple[Depth, Layer]]
@@ -105,16 +105,16 @@ def _backdrop(series: Series, _: list[Series], canvas: Canvas) -> Placed:
 def _points(series: Series, ranked: list[Series], canvas: Canvas) -> Placed:
     (x, y), style = canvas.fractions(series), canvas.look.style(series.ink, series.faint)
     marks = canvas.marks(x, y, series.ink.marker, style)
-    yield Depth.MARK, marks
+    yield Depth.POINT, marks
     peers = [one for one in ranked if one.style == "points" and one.faint == series.faint]
     if place := peers.index(series):
         x_own, y_own, _ = marks.stroke
         above = np.concatenate([canvas.cells(*canvas.fractions(one)) for one in peers[:place]])
         if LEAST_SHOWN * np.isin(canvas.cells(x_own, y_own), above, invert=True).sum() < len(x_own):
             turn = slice(place, None, max(len(peers), LEAST_SHOWN))
-            yield Depth.MARKS_TURN, canvas.marks(x_own[turn], y_own[turn], series.ink.marker, style)
+            yield Depth.POINTS_TURN, canvas.marks(x_own[turn], y_own[turn], series.ink.marker, style)
     for edge, beyond in enumerate(canvas.y.beyond(series.y)):
-        yield Depth.MARK, canvas.marks(x[beyond], np.full(len(beyond), float(edge)), "↓↑"[edge], style)
+        yield Depth.POINT, canvas.marks(x[beyond], np.full(len(beyond), float(edge)), "↓↑"[edge], style)
     if series.spread:
         barred = strokes.strided(np.where(np.isnan(y), np.nan, x), 0.5 / canvas.columns, 0)
         yield from _spread(series, canvas, x, barred)

@@ -53,10 +53,11 @@ class Key(NamedTuple):
 
 
 def grouped(series: Iterable[Series], by: str) -> dict[str, list[Series]]:
-    """The series that have a `label`, or a `variant`, by its value."""
+    """The series that have points, and a `label` or a `variant`, by its value."""
     groups: dict[str, list[Series]] = {}
     for one in series:
-        groups.setdefault(getattr(one, by), []).append(one)
+        if np.isfinite(one.y).any():
+            groups.setdefault(getattr(one, by), []).append(one)
     groups.pop("", None)
     return groups
 

@@ -18,7 +18,7 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.markers import CARETDOWN, CARETUP
-from matplotlib.ticker import AutoMinorLocator, LogLocator, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
@@ -43,6 +43,8 @@ SUBSCRIPTS = {"i": "\u1d62", "j": "\u2c7c", "k": "\u2096", "n": "\u2099"}
 FONT = "DejaVu Sans"
 """matplotlib's own."""
 LETTER_INCHES = 0.05
+AXIS_LETTERS = 26
+"""How many fit along a panel's x axis, with gaps between its labels."""
 MOST_MARKERS = 25
 MOST_BANDS = 3
 """More would overlap beyond reading, so their spreads are drawn as bars."""
@@ -197,10 +199,8 @@ def _plot(axes: Axes, plot: Plot) -> Keys:
         elif scale.axis.whole:
             ruler.set_major_locator(MaxNLocator(6, integer=True))
         elif name == "x":  # whose labels would run together
-            ruler.set_major_locator(
-                MaxNLocator(7 if 1 < scale.high - scale.low < 100 else 4, steps=[1, 2, 5, 10])
-            )
-            ruler.set_minor_locator(AutoMinorLocator())
+            longest = max((len(text) for _, text in scale.ticks(7)), default=1)
+            ruler.set_major_locator(MaxNLocator(np.clip(AXIS_LETTERS // longest, 3, 7), steps=[1, 2, 5, 10]))
         label = _literal(_subscripted(scale.axis.text()))
         axes.set(**{f"{name}lim": 10**limits if scale.axis.log else limits, f"{name}label": label})
     if names := _named(plot):

@@ -179,7 +179,7 @@ def blank(comparison: Comparison, error: str) -> str:
         return "The reference did not converge, so nothing is compared with it."
     if ERRORS[error].output not in METHODS[comparison.truth.method].provides:
         return "The reference does not give this."
-    return "None of the chosen methods gives this."
+    return "No method has given this so far."
 
 
 def _against_reference(

@@ -16,7 +16,7 @@ from isingtui.figures.data import Axis, Picture, Plot, Series, floats, matrix_pi
 from isingtui.figures.inks import COOL, PALETTE, WARM, Look, ink_of
 from isingtui.figures.sweep import curves
 from isingtui.reports.solve_text import NOT_CONVERGED, status_column
-from isingtui.tables import Column, TextTable
+from isingtui.tables import Column, TextTable, with_error
 from tests.ui_tests.test_figures import LOOKS, PLOTS, text_of
 
 X = np.linspace(0, 1, 10)
@@ -71,6 +71,23 @@ def test_coinciding_curves_both_show(style):
     for ink in (COOL, WARM):
         assert sum(len(s.text) for s in body(both) if s.style == Look().style(ink)) > 15
         assert count(body(both, shaded=False), ink.marker) >= 4
+
+
+def test_a_legend_names_what_is_drawn_and_a_point_shows_on_a_curve():
+    here = Series("here", X[-1:], X[-1:], WARM, "points")
+    figure = Plot("t", Axis("x"), Axis("y"), (Series("curve", X, X, COOL), here))
+    assert count(body(figure), WARM.marker) == 1
+    figure = replace(figure, series=(figure.series[0], replace(here, y=floats([None]))))
+    assert text_of(figure)[0].split() == ["↑", "y", COOL.marker, "curve"]
+
+
+def test_a_plot_that_waits_for_the_methods_does_not_blame_them():
+    comparison = engine.compare(engine.generate("chain", n=3), ["exact"])
+    assert solve.means(comparison).blank == "No method has given this so far."
+
+
+def test_an_error_has_two_digits_after_it_is_rounded():
+    assert with_error(0.5033, 0.000999, sampled=True) == "0.5033 ±0.0010"
 
 
 def test_the_better_cloud_is_on_top_unless_the_other_is_stressed():
@@ -272,6 +289,7 @@ def test_a_page_has_a_panel_for_each_setting_a_caption_and_a_true_legend(sweep):
         "(c) Error of the means, c=0.6",
     ]
     assert len({axes.get_ylim() for axes in page.axes[::2]}) == 1
+    np.testing.assert_allclose(np.diff(page.axes[0].get_xticks()), 0.2)
     legend = [text.get_text() for text in page.legends[0].texts]
     assert legend == ["MF (χ by linear response)", "BP", "not all converged"]
     caption = " ".join(page.texts[0].get_text().split())

@@ -1,9 +1,13 @@
 """Picking plots, reading off their points, and pinning a result."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import engine
+from engine.request import Request
+from isingtui.figures.change import figure as change_figure
 from tests.ui_tests.driving import exploring
 
 LATTICE = {"side": 3, "bonds": "gaussian", "theta": 0.2}
@@ -77,6 +81,16 @@ async def test_a_pin_without_a_layout_and_with_other_spins():
         await explorer.type_in("n", "7")
         await explorer.settle()
         assert "The pinned model has other spins." in explorer.text
+
+
+def test_rounding_is_no_change():
+    def solved(beta):
+        request = Request.parse("lattice", {"side": 3, "beta": beta}, ["exact"])
+        model = request.build()
+        return SimpleNamespace(request=request, model=model, comparison=engine.compare(model, ["exact"]))
+
+    picture = change_figure(solved(0.3), solved(0.4))
+    assert (picture.title, picture.scale) == ("Same means: β 0.3 → 0.4", 1)
 
 
 async def test_a_sweeps_cursor_opens_the_worst_instance_of_its_point():
