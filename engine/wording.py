@@ -1,6 +1,6 @@
 """Counts, quotations and lists, as messages and notes word them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,3 +16,8 @@ def named(labels: Sequence[str], most: int = 6) -> str:
     """Some labels, for a sentence."""
     rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(map(shown, labels[:most])) + rest or "nothing"
+
+
+def either(choices: Iterable[str]) -> str:
+    """As in "a, b or c"."""
+    return " or ".join(", ".join(choices).rsplit(", ", 1))

@@ -151,6 +151,7 @@ class _Rounds:
 
     def _judge(self) -> str | None:
         current, ledger = self._current, self._ledger
+        ledger.meter.stage = "checking"
         failure = current.diagnose()
         if not failure and np.std(current.log_zs) > _MAX_SPREAD:
             failure = "The replicas differ too widely for their mean to have a known error."

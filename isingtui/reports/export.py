@@ -15,6 +15,7 @@ from engine.formats import WRITTEN_SUFFIXES
 from engine.formats.tables.cells import text_cell
 from engine.progress import Job
 from engine.runtime.atomic import atomic_write
+from engine.wording import either
 from isingtui.figures.data import Figure
 from isingtui.reports.report import Report, stamped, to_json
 from isingtui.tables import missing
@@ -52,7 +53,7 @@ def offers(report: Report, stem: str, current: Figure | None) -> list[Offer]:
 def require_target(path: Path, suffixes: tuple[str, ...] = NUMBERS + IMAGES) -> None:
     """Refuse a path that cannot be written, before the work that would fill it."""
     if path.suffix.lower() not in suffixes:
-        choice = " or ".join(", ".join(suffixes).rsplit(", ", 1))
+        choice = either(suffixes)
         raise FileError(f"This cannot be written as {path.name!r}. End the name in {choice}.")
     if not path.parent.is_dir():
         raise FileError(f"There is no folder {path.parent} to write {path.name} in.")

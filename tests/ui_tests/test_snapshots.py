@@ -1,11 +1,11 @@
 """Each view as text. After a deliberate change, run `pytest --snapshot-update` and read the difference."""
 
 import itertools
+import threading
 
 import pytest
 
 from engine.experiments.axes import SweepAxis
-from engine.progress import stopwatch
 from isingtui.explorer.session import Session
 from isingtui.explorer.state import State
 from isingtui.explorer.views import VIEWS
@@ -17,10 +17,11 @@ MODEL = {"side": 3, "bonds": "gaussian", "theta": 0.2, "tolerance": 1e-8}
 
 @pytest.fixture(autouse=True)
 def _every_method_takes_the_same_time(monkeypatch):
-    def read(clock):
-        return next(vars(clock).setdefault("ticks", itertools.count())) / 512
+    class Clock(threading.local):
+        def __init__(self):
+            self.read = itertools.count(step=1 / 512).__next__
 
-    monkeypatch.setattr(type(stopwatch), "read", read)
+    monkeypatch.setattr("engine.method.stopwatch", Clock())
     monkeypatch.setattr("engine.progress.REPORT_SECONDS", 1e9)
 
 

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, OptionList, Static
 
 from engine.errors import EngineError
+from engine.wording import either
 from isingtui.explorer.dialogs.popup import Popup
 from isingtui.explorer.widgets.panel import plain
 from isingtui.reports.export import Offer, require_target
@@ -50,7 +51,7 @@ class ExportDialog(Popup[ExportChoice]):
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        choice = " or ".join(", ".join(self.offer.suffixes).rsplit(", ", 1))
+        choice = either(self.offer.suffixes)
         self._advise(f"End the name in {choice}. It goes in {Path.cwd()}")
 
     def on_input_submitted(self) -> None:

@@ -87,7 +87,8 @@ the model to the other views, and e has a row to save it."""
 
     def __init__(self, session: Session) -> None:
         self.plots = {name: PlotPanel(name.capitalize(), about) for name, about in PLOTS.items()}
-        self.misfits, self.couplings, self.spins = Sheet("Misfit"), Sheet("Strongest pairs"), Sheet("Spins")
+        self.misfits, self.couplings = Sheet("Misfit"), Sheet("Strongest pairs")
+        self.spins = Sheet("Codings and fields")
         self._tables = (self.misfits, self.couplings, self.spins)
         panes: tuple[Pane, ...] = (*self.plots.values(), *self._tables)
         super().__init__(session, panes, Sheet("Fits", "details", marks_row=True))
