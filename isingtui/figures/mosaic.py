@@ -53,7 +53,7 @@ def mosaic(picture: Picture, width: int, height: int, look: Look, spot: Spot | N
             line = body[int((row + 0.5) * down / rows) // 2]
             line[int((column + 0.5) * across / columns)] = Segment(symbol, Style(bold=True, reverse=True))
     margins = {line: " " * (indent - 1 - cell_len(label)) + f"{label} " for line, label in labels.items()}
-    return [Segment.adjust_line_length(_key(picture, look), width, pad=False)] + [
+    return [Segment.adjust_line_length(_key(picture, width, look), width, pad=False)] + [
         list(Segment.simplify([Segment(margins.get(line, " " * indent), look.style(GUIDE)), *row]))
         for line, row in enumerate(body)
     ]
@@ -106,15 +106,19 @@ def _resized(values: Floats, rows: int, columns: int) -> Floats:
     return one_of_block(blocks(np.fmax, values), blocks(np.fmin, values), *sums)
 
 
-def _key(picture: Picture, look: Look) -> list[Segment]:
+def _key(picture: Picture, width: int, look: Look) -> list[Segment]:
+    """Its words give way before its numbers do."""
     top = LEVELS if look.shaded else 2
     step = 2 * top if picture.two_valued else 2 if look.shaded else 1
     levels = range(-top * picture.signed, top + 1, step)
     low, high = (brief(picture.centre + side * picture.reach) for side in (-picture.signed, 1))
+    shades = (_half_blocks(level, level, look) if look.shaded else _glyph(level, look) for level in levels)
+    scale = [Segment(f"{low} "), *shades, Segment(f" {high}")]
+    rows, quantity = f"↓ {picture.rows}   " if picture.rows else "", f"{picture.quantity}: "
+    room = width - Segment.get_line_length(scale)
     return [
-        Segment((f"↓ {picture.rows}   " if picture.rows else "") + f"{picture.quantity}: {low} "),
-        *(_half_blocks(level, level, look) if look.shaded else _glyph(level, look) for level in levels),
-        Segment(f" {high}"),
+        Segment(next((text for text in (rows + quantity, quantity) if cell_len(text) <= room), "")),
+        *scale,
     ]
 
 

@@ -197,6 +197,12 @@ def test_two_values_have_a_key_of_two():
     )
 
 
+def test_a_narrow_key_loses_its_words_and_not_its_digits():
+    picture = Picture("t", floats([[0, 123], [-5, 0]]), "coupling", "row")
+    keys = [text_of(picture, width, look=Look(shaded=False))[0] for width in (26, 16)]
+    assert keys == ["coupling: -123 =-·+# 123", "-123 =-·+# 123"]
+
+
 def test_cells_are_terse_before_a_column_that_matters_goes():
     error, time = Column("Δ log Z", [0.5], rank=2), Column("time", [1.0], rank=3)
     table = TextTable("", (error, time, status_column([NOT_CONVERGED])))
