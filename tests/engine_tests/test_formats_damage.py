@@ -204,3 +204,9 @@ def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "iterdir", Mock(side_effect=PermissionError(13, "Permission denied")))
     with pytest.raises(EngineError, match=r"Cannot list .*Permission denied"):
         engine.sweep(tmp_path)
+
+
+def test_a_spreadsheets_error_at_the_start_of_a_row_is_not_taken_for_a_cut(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,c\n#DIV/0!,0.5,2\n0.5,0,1\n2,1,0\n")
+    with pytest.raises(EngineError, match="line 2: '#DIV/0!"):
+        engine.load(tmp_path / "a.csv")

@@ -37,8 +37,10 @@ class _Outline(NamedTuple):
 
 def read(source: Source) -> IsingModel:
     table = InputTable(source)
-    matrix, remarks = read_matrix(table), table.remarks
-    table.account_for_skipped_lines()
+    try:
+        matrix, remarks = read_matrix(table), table.remarks
+    finally:  # A row that was taken for a comment is the likelier cause of a wrong shape.
+        table.account_for_skipped_lines()
     if matrix.lines:
         remarks.require_whole(len(matrix.lines), matrix.lines[-1])
     return matrix.terms(remarks.choice("diagonal", ["fields", "ignore"])).model(source, remarks)
