@@ -67,6 +67,9 @@ class IsingApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:
+            if event.key.startswith("alt+") and event.is_printable:  # how Esc and a quick letter arrive
+                self.typeahead.keys.put_nowait(events.Key("escape", None))
+                event = events.Key(str(event.character), event.character)
             self.typeahead.keys.put_nowait(event)
         else:
             await super().on_event(event)

@@ -139,10 +139,7 @@ def against_data(comparison: FitComparison, statistic: str) -> Plot:
     for name, check in _checks(comparison, statistic):
         if not (shown := _thinned(check)).size:
             continue
-        x, y = (
-            check.observed[shown],
-            check.predicted[shown].clip(1e-3 / comparison.data.rows if log else None),
-        )
+        x, y = check.observed[shown], check.predicted[shown]
         if binary and check.spins is not None:  # a variable of 0 and 1 is (1 + x) / 2
             order = check.spins.shape[1]
             x, y = ((values + (order == 1)) / 2**order for values in (x, y))
@@ -153,7 +150,9 @@ def against_data(comparison: FitComparison, statistic: str) -> Plot:
         ends = floats([series[0].x.min(), series[0].x.max()])
         series.append(Series("", ends, ends, GUIDE, "guide"))
     title = statistic.capitalize() + (" on 0 and 1" if binary and not log else "")
-    return Plot(title, Axis(f"data {CHECKS[statistic]}", log), Axis("model", log), tuple(series))
+    least = 1e-3 / comparison.data.rows  # A poor model's rarest patterns are marked at the edge.
+    low = least if log and any((one.y < least).any() for one in series) else None
+    return Plot(title, Axis(f"data {CHECKS[statistic]}", log), Axis("model", log, low), tuple(series))
 
 
 def _legend(comparison: FitComparison, method: str, converged: bool = True) -> str:

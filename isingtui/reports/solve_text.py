@@ -75,7 +75,7 @@ def status(comparison: Comparison, method: str) -> Status:
         return NOT_CONVERGED
     if METHODS[result.method].exact:
         return Status(result.algorithm or "exact", terse="exact")
-    return Status("reference", terse="ref.") if comparison.is_reference(method) else CONVERGED
+    return Status("reference", terse="baseline") if comparison.is_reference(method) else CONVERGED
 
 
 def notes(comparison: Comparison, method: str) -> tuple[str, ...]:

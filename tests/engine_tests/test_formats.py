@@ -115,7 +115,7 @@ def test_evidence_beside_a_model_is_applied_and_reported(name, evidence):
 
 def test_an_answer_beside_a_model_is_quoted_and_is_no_model():
     written("a.uai", "MARKOV 1 2 1 1 0 2 40 60"), written("a.uai.PR", "PR / 2")
-    assert f"log Z = {np.log(100):.6g} by a.uai.PR" in engine.load("a.uai").origin
+    assert f"log Z ≈ {np.log(100):.5g} by a.uai.PR" in engine.load("a.uai").origin
     assert "PR" not in engine.load("a.uai", beta=2).origin
     for name in ("a.uai.PR", written("a.uai.MAR", "MAR / 1 2 0.4 0.6")):
         with pytest.raises(FileError, match="and no model"):

@@ -104,6 +104,13 @@ def test_figures_name_the_columns_and_speak_the_basis_of_the_data(table):
     np.testing.assert_allclose(drawn["correlations"].series[0].y, [0.3 - 0.5 * 0.4], atol=1e-6)
 
 
+def test_a_pattern_that_a_model_all_but_forbids_is_off_the_scale_and_keeps_its_value():
+    rows = np.repeat([[0] * 6, [1] * 6, *np.eye(6), *(1 - np.eye(6))], [300, 300] + [2] * 12, axis=0)
+    plot = figures.against_data(FitComparison.of(fit := engine.fit(rows, "mf")), "patterns")
+    assert plot.series[0].y.min() == fit.checks()["patterns"].predicted.min() < plot.y.low
+    assert "↓" in "".join(text_of(plot))
+
+
 @pytest.mark.parametrize(
     ("rows", "said"),
     [

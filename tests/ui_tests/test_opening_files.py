@@ -121,7 +121,9 @@ async def test_the_picker_filters_completes_and_remembers_its_folder(tmp_path, m
         assert explorer.state.request.source == "models/pair-b.csv"
         await explorer.press("o")
         assert "G11" in explorer.text
-        await explorer.press("backspace")
+        await explorer.press(*"models/pair-a", "enter")  # from the working folder
+        assert explorer.state.request.source == "models/pair-a.csv"
+        await explorer.press("o", "backspace")
         assert "models/" in explorer.app.screen._matches
 
 

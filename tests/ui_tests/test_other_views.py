@@ -53,7 +53,8 @@ async def test_axes_and_curves_are_typed_and_checked():
         await explorer.type_in("beta values", "0.1:x")
         assert "start:stop:count" in explorer.explorer.hint_line.text
         await explorer.pilot.press("escape")
-        await explorer.type_in("beta values", "0.2,0.4")
+        await explorer.type_in("beta values", "0,2 0.4")
+        assert explorer.explorer.session.state.axes[0].values == (0.2, 0.4)
         await explorer.go_to("curves 1")
         await explorer.press("right", "right")
         assert [axis.name for axis in explorer.state.sweep.plan.axes] == ["beta", "c"]

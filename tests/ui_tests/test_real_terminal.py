@@ -87,6 +87,6 @@ def test_in_ascii_with_no_colour_keys_in_one_burst_all_count_and_an_export_outli
             assert expected in terminal.text
         terminal.press("up", "12", "enter")
         terminal.wait_for("12 spins")
-        terminal.press("e", "down", str(tmp_path / "burst.pdf"), "enter", "q")
+        terminal.press("\x1be", "down", str(tmp_path / "burst.pdf"), "enter", "q")
         terminal.wait_for_exit(WAIT)
     assert b"isingtui solve gaussian n=12" in (tmp_path / "burst.pdf").read_bytes()

@@ -58,7 +58,7 @@ def _quote_answer(source: Source) -> None:
                 word, number = file.read(100).split()
             if word == "PR" and math.isfinite(log10_z := float(number)):
                 source.notes.append(
-                    f"log Z = {log10_z * math.log(10):.6g} by {path.name} (log10 Z = {log10_z:g})"
+                    f"log Z ≈ {log10_z * math.log(10):.5g} by {path.name} (log10 Z = {log10_z:g})"
                 )
 
 

@@ -96,10 +96,11 @@ class Picker(Popup[Path]):
         self._take(self._typed()[0] / self._matches[event.option_index])
 
     def _typed(self) -> tuple[Path, str]:
-        """The folder that the typed text leads to, and what follows it. Dropped files come in quotes."""
-        text = self._entry.value.strip().strip("'\"")
+        """The folder that the text leads to, from this one or else the working one, and what follows it."""
+        text = self._entry.value.strip().strip("'\"")  # dropped files come in quotes
         head, part = os.path.split(os.path.expanduser(text))  # noqa: PTH111  (Path raises on odd names)
-        return self._folder / head, part
+        folders = self._folder / head, Path(head)
+        return next(filter(os.path.isdir, folders), folders[0]), part
 
     def _take(self, path: Path) -> None:
         path = Path(os.path.abspath(path))  # noqa: PTH100

@@ -1,5 +1,6 @@
 """The Sweep view's own fields: which of the shared model's settings are swept, and how often."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -118,7 +119,9 @@ def _pick_axis(slot: int, state: State, name: str) -> State:
 
 
 def _set_values(name: str, state: State, text: str) -> State:
-    """Between colons or semicolons, a comma is a decimal mark."""
+    """Between colons, semicolons or bare spaces, a comma is a decimal mark."""
+    if not re.search(r"[:;]|,\s|\s,", text):
+        text = ";".join(text.split())
     whole = state.usable_settings[name].kind is int
     for typed, meant in ((":", ":"), (";", ",")):
         if typed in text:

@@ -191,7 +191,8 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
             return
         statistic, plan = self.session.state.statistic, sweep.plan
         self.list_rows(list(product([plan.source], plan.points, plan.methods)))
-        self.results.show(reports.summary_table(sweep, statistic), hints=_hint(sweep))
+        running = self.runner.busy and not sweep.complete and f"{self.activity(state)} · Esc stops"
+        self.results.show(reports.summary_table(sweep, statistic), hints=running or _hint(sweep))
         names = (*plan.observables, *(OF_A_SET if plan.cases else ()), *USUAL_PLOTS)
         names = names if plan.references else plan.observables or names
         self.deck.offer(tuple(self.plots[name] for name in dict.fromkeys(names)))
