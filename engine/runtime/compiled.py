@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Without checks for division by zero, loops vectorise. Without a wrapper for C callers, compiling is quicker.
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+_VECTOR_BYTES = 64
 
 
 def kernel(function: Function) -> Function:
@@ -71,7 +72,7 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., object]) -> Any:
         """numba compiles under one lock, so any library that is made meanwhile is a callee's."""
         generator = self.state.targetctx.codegen()
-        self.state.library = generator.create_library(function.__qualname__)
+        self.state.library = _Library(generator, function.__qualname__)
         self.state.library.enable_object_caching()
         generator._library_class = _CalleeLibrary
         try:
@@ -80,7 +81,20 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
             del generator._library_class
 
 
-class _CalleeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        """Align each frame, or vectors are spilled across cache lines and pages.
+
+        That slows annealing by 5% to 70%, depending on the depth of the caller's stack.
+        """
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("nounwind")  # as all are; llvmlite prints no alignment by itself
+                function.attributes.alignstack = _VECTOR_BYTES
+        super().add_ir_module(module)
+
+
+class _CalleeLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numba
+import numpy as np
 import pytest
 
 import engine
@@ -173,3 +174,14 @@ def test_a_process_of_the_lowest_priority_takes_no_turn(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "nice", lambda _: 19, raising=False)
     turns.take_turn(tmp_path / "lock")
     assert not (tmp_path / "lock").exists()
+
+
+def test_a_kernel_has_an_aligned_frame_and_leaves_numba_fit_for_other_code():
+    size = 3  # a closure is never cached
+
+    def filled(x):
+        return np.full(size, min(x, np.int16(5))).sum()
+
+    ours, theirs = kernel(filled), numba.njit(filled)
+    assert ours(np.int16(7)) == theirs(np.int16(7)) == 15
+    assert "alignstack=64" in ours.inspect_llvm(ours.signatures[0])
