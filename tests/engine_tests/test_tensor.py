@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import engine
 from benchmarks import traps
 from benchmarks.planar import SHAPES, kac_ward, planar_model
 from engine.observables import OBSERVABLES
-from engine.progress import Job, stopwatch
+from engine.progress import Job
 from engine.tensor import bonds, draws, tensor
 from engine.tensor.contraction import Contraction
 from engine.tensor.lost_modes import lost_spins
@@ -168,7 +169,8 @@ def test_auto_takes_tensor_past_exact_and_moves_on_when_it_fails(monkeypatch):
 
 def test_auto_counts_the_time_of_a_method_that_failed(monkeypatch):
     monkeypatch.setattr(tensor, "lost_spins", lambda *_: 7)
-    monkeypatch.setattr(stopwatch, "read", itertools.count().__next__)  # so that each method takes 1
+    ticking = SimpleNamespace(read=itertools.count().__next__)  # so that each method takes 1
+    monkeypatch.setattr("engine.method.stopwatch", ticking)
     model = engine.generate("lattice", side=32, beta=0.01)
     assert engine.solve(model).seconds == engine.compare(model, ["auto"]).results["auto"].seconds == 2
 
