@@ -15,7 +15,7 @@ If the row `scans`, `cost` also takes a count of temperatures, and the module ha
     def solve_across(model, scales, settings, job, wanted: list[Observation] | None) -> list[Result]
 
 A helper process that compiles a method's kernels calls them in the order that the user's process does, and so
-one waits for the other. Where that takes seconds, the module can give the helper another order:
+one waits for the other. The module can give the helper another order:
 
     def rehearse(model) -> None
 """

@@ -13,7 +13,7 @@ LOWEST_PRIORITY = 19
 """A process as nice as this takes no turn, since on a busy machine it would keep the others waiting."""
 PATIENCE_SECONDS = 20.0
 """Longer than a kernel takes. The process whose turn it is may have been suspended."""
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.005
 
 _turn = ExitStack()  # numba compiles one kernel at a time, so a process never has two
 

@@ -31,6 +31,12 @@ def solve(model: IsingModel, settings: Scheduled, job: Job, wanted: Observation 
     return drive(MeanField(model, settings), settings, job, wanted)
 
 
+def rehearse(model: IsingModel) -> None:
+    """The kernels that `solve` reaches last."""
+    scheme, means = MeanField(model, Scheduled()), np.zeros(model.n)
+    scheme.correlations(means, scheme.beliefs(means, converged=True), full=True, job=Job(1))
+
+
 class MeanField(Scheme):
     """The state is m."""
 
