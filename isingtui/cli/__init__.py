@@ -11,7 +11,7 @@ from textwrap import fill
 from typing import NoReturn
 
 from engine.errors import AmbiguityError, CancelledError, EngineError
-from engine.runtime import GC_ALLOCATIONS
+from engine.runtime import GC_ALLOCATIONS, ONE_BLAS_THREAD
 from isingtui import charset
 
 READER_GONE = 1
@@ -24,6 +24,7 @@ def main() -> None:
     from isingtui.cli.commands import app, with_default_command
 
     charset.install()
+    os.environ.update(ONE_BLAS_THREAD)
     gc.set_threshold(GC_ALLOCATIONS)
     atexit.register(gc.freeze)  # or the interpreter's last collections would walk numba's objects for 0.2 s
     for name in ("SIGTERM", "SIGHUP"):

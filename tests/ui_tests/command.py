@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import signal
 import sys
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ def isingtui(*words, status=0):
     with (
         patch.object(sys, "argv", ["isingtui", *map(str, words)]),
         patch.object(signal, "signal"),
+        patch.dict(os.environ),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

@@ -249,6 +249,16 @@ def test_output_to_an_ascii_terminal_has_no_escapes():
     assert "?" not in printed
 
 
+def test_a_command_starts_no_threads_for_blas():
+    probe = (
+        "import atexit, isingtui.cli, threadpoolctl as pools\n"
+        "atexit.register(lambda: print(max(pool['num_threads'] for pool in pools.threadpool_info())))\n"
+        "isingtui.cli.main()"
+    )
+    words = [sys.executable, "-c", probe, "solve", "gaussian", "n=4", "--methods", "mf"]
+    assert subprocess.check_output(words, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}).split()[-1] == b"1"
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("words", ["list", "list --json", "--help"])
 def test_output_that_cannot_be_written_ends_without_a_traceback(words):

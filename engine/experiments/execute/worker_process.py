@@ -24,7 +24,7 @@ from typing import IO, cast
 from engine.errors import PluginError
 from engine.experiments.execute.work import Batch, Outcome, Work
 from engine.progress import Job
-from engine.runtime import GC_ALLOCATIONS
+from engine.runtime import GC_ALLOCATIONS, ONE_BLAS_THREAD
 
 PROCESS_BYTES = 150e6
 """An interpreter with NumPy, SciPy and numba loaded."""
@@ -36,14 +36,13 @@ _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker
 class WorkerProcess:
     def __init__(self) -> None:
         """Start the process, or raise `OSError`."""
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         path = [entry for entry in sys.path if isinstance(entry, str)]  # imports ignore the others too
         self._child = subprocess.Popen(
             [sys.executable or "", "-P", "-c", _PROGRAM, *path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env=os.environ | ONE_BLAS_THREAD,
             process_group=0,  # Ctrl+C is for the parent. A session of its own would cancel a low priority.
         )
         self._requests, self._answers = (
