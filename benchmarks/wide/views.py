@@ -18,7 +18,7 @@ TOUR = {
     "pin": (("g",), "Change since the pin"),
     "clamp": (("x", "space"), "1 clamped"),
     "ground-state": (("b",), "exports the state"),
-    "sweep": (("w",), r"\d +BP +\d"),
+    "sweep": (("w",), r"\d +\S BP +\d"),
     "count": (("c",), r"(?s)Estimates.*annealed +[\d≥]"),
     "mixing": (("m", "h"), r"‖R‖ < 1 +\w"),
     "open": (("f", "o"), "Open a table of observations"),
