@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from engine.exact.settings import Exact, MemoryGb
 from engine.settings import About, Instance, Seed, SeededSettings, Settings, SolverSeed
 
+MOST_WORK = 1e16
+
 
 class Search(Settings, frozen=True):
     count: Annotated[int, About("How many of the lowest states to find.", low=1, high=10_000)] = 1
@@ -17,7 +19,7 @@ class Search(Settings, frozen=True):
         About(
             "Operations for a proof, and as many for annealing; 1e11 is about ten CPU seconds.",
             above=0,
-            high=1e16,
+            high=MOST_WORK,
         ),
     ] = 1e11
     memory_gb: MemoryGb = 1.0

@@ -1,6 +1,7 @@
 import json
 import shlex
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -117,6 +118,24 @@ async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monk
     assert drawn.shape == (1000, 3)
     assert np.mean(np.abs(drawn @ best) == 3) == pytest.approx(weights[-1] / weights.sum(), abs=0.05)
     assert brute_force(saved).probabilities.max() == pytest.approx(weights[-1] / weights.sum() / 2)
+
+
+async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best(monkeypatch):
+    def search(model, max_work, **_):
+        works.append(max_work)
+        exact = ground_state(model)
+        return replace(exact, energies=exact.energies + [1, 2, 0][len(works) - 1], proven=len(works) == 3)
+
+    works, ground_state = [], engine.ground_state
+    monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
+    monkeypatch.setattr(engine, "ground_state", search)
+    async with exploring("triangle.txt", convention="maxcut") as explorer:
+        for said in ["Best cut 5.5", "Best cut 5.5", "Maximum cut 6", "Maximum cut 6"]:
+            await explorer.press("b")
+            await explorer.until(lambda: "e exports the state" in explorer.text, 20)
+            assert said in explorer.text
+            assert ("b raises max_work" in explorer.text) == said.startswith("Best")
+    assert works == [1e11, 1e12, 1e13]
 
 
 async def test_only_escape_or_a_second_quit_stops_states_on_their_way_to_a_file(monkeypatch, tmp_path):

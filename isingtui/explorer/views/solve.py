@@ -7,6 +7,7 @@ from pathlib import Path
 
 import engine
 from engine.ground_states.answer import GroundStates
+from engine.ground_states.settings import MOST_WORK, Search
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.model.basis import STATES
@@ -36,6 +37,8 @@ EXTRAS_EDGES = 50_000
 """Larger models have their condition checked in the Mixing view alone, and a best state only on request."""
 BEST_STATE_WORK = 3e9
 """About 0.2 s, which proves 31 spins of any graph, or a grid of side 19."""
+HARDER = 10
+"""The factor by which each further `b` raises the work of a search that proved nothing."""
 DRAWN_STATES = 1_000
 
 
@@ -102,7 +105,8 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         ]
         super().__init__(session, (*self._laid_out, self.bonds, self.observed, self.change), offered)
         self.deck.panes = self._panes
-        self._searched: tuple[IsingModel, GroundStates] | None = None
+        self._searched: tuple[IsingModel, GroundStates, float] | None = None
+        """The last full search, and its `max_work`."""
         self._asked_best: IsingModel | None = None
         """The model whose best state the user last asked for."""
         self._listed = ""
@@ -172,7 +176,7 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         assert state is not None
 
         def best(path: Path, job: Job) -> str:
-            found = self._search(state, job)
+            found = self._final(state) or self._search(state, job)
             write_states(state.model, found.states, path)
             return verdict(found, objective(state.request, state.model))
 
@@ -194,7 +198,10 @@ b finds the best state. e exports that, the model, or states drawn from it."""
                 self.deck.bring(self.best if self.best in self.deck.panes else self.spins)
                 self.redraw()
             found = verdict(lowest, objective(state.request, state.model))
-            said = [f"{self.session.title(state.request)}: {found}.", *lowest.notes, "e exports the state."]
+            keys = "e exports the state" + (
+                "." if lowest.proven else f", and b raises max_work {HARDER}-fold."
+            )
+            said = [f"{self.session.title(state.request)}: {found}.", *lowest.notes, keys]
             self.post_message(self.Say(" ".join(said)))
 
         def search(state: Solving, job: Job) -> Then:
@@ -212,10 +219,15 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         return state.lowest if state.lowest and state.lowest.proven else None
 
     def _search(self, state: Solving, job: Job) -> GroundStates:
-        """With all the work that the command `ground-state` allows. It runs off the UI thread."""
-        lowest = self._final(state) or engine.ground_state(state.model, workers=job.workers, cancel=job)
-        self._searched = (state.model, lowest)
-        return lowest
+        """As the command `ground-state` does, and then harder each time. It runs off the UI thread."""
+        if (best := self._final(state)) and best.proven:
+            return best
+        work = min(HARDER * self._searched[2], MOST_WORK) if best and self._searched else Search().max_work
+        found = engine.ground_state(state.model, workers=job.workers, cancel=job, max_work=work)
+        if found.proven or not best or found.energies[0] <= best.energies[0]:
+            best = found
+        self._searched = (state.model, best, work)
+        return best
 
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
         if event.sheet is self.spins:
