@@ -40,6 +40,10 @@ class FileError(EngineError):
     """A file cannot be read or written."""
 
 
+class ObservationsError(FileError):
+    """A table is not a model, and may be one of observations."""
+
+
 class AmbiguityError(FileError):
     """A file has several readings. `choices` maps each answer, as `name=value`, to what it means."""
 

@@ -12,7 +12,15 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Self
 
-from engine.errors import AmbiguityError, EngineError, FileError, ModelError, SettingError, SizeError
+from engine.errors import (
+    AmbiguityError,
+    EngineError,
+    FileError,
+    ModelError,
+    ObservationsError,
+    SettingError,
+    SizeError,
+)
 from engine.formats.settings import Reading
 from engine.model.edges import require_size
 
@@ -130,6 +138,10 @@ class Source:
 
     def error(self, cause: str, line: int | None = None) -> FileError:
         return FileError(f"{self.place(line)}: {cause}")
+
+    def no_model(self, cause: str, line: int | None) -> ObservationsError:
+        advice = "If its rows are observations, fit a model to them."
+        return ObservationsError(f"{self.place(line)}: {cause} {advice}")
 
     def question(self, doubt: str, choices: Mapping[str, str], line: int | None = None) -> AmbiguityError:
         return AmbiguityError(f"{self.place(line)}: {doubt}", choices)

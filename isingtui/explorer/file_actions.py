@@ -12,7 +12,7 @@ from typing import Any
 
 from textual.screen import Screen
 
-from engine.errors import AmbiguityError, EngineError
+from engine.errors import AmbiguityError, EngineError, ObservationsError
 from engine.experiments.plan import SweepPlan
 from engine.formats.settings import Reading
 from engine.model import IsingModel
@@ -37,9 +37,10 @@ class FileActions:
         flash: Callable[[str | BaseException], None],
         show_model: Callable[[], None],
         show_run: Callable[[SweepPlan, IsingModel | None, bool, Path, bool], object],
+        show_table: Callable[[str], Any],
     ) -> None:
-        self._screen, self._session = screen, session
-        self._flash, self._show_model, self._show_run = flash, show_model, show_run
+        self._screen, self._session, self._flash = screen, session, flash
+        self._show_model, self._show_run, self._show_table = show_model, show_run, show_table
         self.errand = ""
         """What is being done, such as `Reading votes.csv`."""
         self.owed: Path | None = None
@@ -69,6 +70,8 @@ class FileActions:
                 return partial(adopt, request, request.read())
             except AmbiguityError as error:
                 return partial(self.ask, error, source, values)
+            except ObservationsError as error:
+                return partial(self._offer_fit, error, source)
 
         def adopt(request: Request, model: IsingModel) -> None:
             self._session.remember(request, model)
@@ -88,6 +91,11 @@ class FileActions:
         self._announce(f"Reading {Path(source).name}")
         dialog = QuestionDialog("How should this file be read?", error.question, error.choices)
         self._screen.app.push_screen(dialog, answered)
+
+    def _offer_fit(self, error: ObservationsError, source: str) -> None:
+        choices = {"Fit": "take its rows as observations"}
+        dialog = QuestionDialog("This file does not read as a model", str(error), choices)
+        self._screen.app.push_screen(dialog, lambda answer: self._show_table(source) if answer else None)
 
     def start(self, errand: str, work: Callable[[Job], Then], writes: Path | None = None) -> None:
         if self.owed:

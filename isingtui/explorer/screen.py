@@ -23,6 +23,7 @@ from isingtui.explorer.file_actions import FileActions
 from isingtui.explorer.history import difference
 from isingtui.explorer.session import Session
 from isingtui.explorer.views import VIEWS
+from isingtui.explorer.views.fit import FitView
 from isingtui.explorer.views.solve import SolveView
 from isingtui.explorer.views.sweep import SweepView
 from isingtui.explorer.views.view import View
@@ -49,9 +50,8 @@ class Explorer(Screen[None]):
         self.solve, self.sweep = self.view_of(SolveView), self.view_of(SweepView)
         self.view: View[Any] = self.sweep if run else self.views.get(session.view, self.solve)
         session.view = self.view.TITLE
-        self.files = FileActions(
-            self, session, self.flash, self._show_model, partial(self.call_next, self._show_run)
-        )
+        show_run, show_table = (partial(self.call_next, show) for show in (self._show_run, self._show_table))
+        self.files = FileActions(self, session, self.flash, self._show_model, show_run, show_table)
         self.top_bar, self.hint_line, self.key_bar = TopBar(), HintLine(), KeyBar()
         self._flash: str | BaseException = session.greeting
         self._browsing = False
@@ -219,6 +219,11 @@ class Explorer(Screen[None]):
     ) -> None:
         await self._switch(self.sweep)
         self.sweep.open_run(plan, stored, changed, path, resume)
+
+    async def _show_table(self, source: str) -> None:
+        await self._switch(fit := self.view_of(FitView))
+        fit.open_table(source)
+        fit.enter()
 
     async def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
         self.session.state = self.session.state.visiting(event.request)

@@ -26,6 +26,14 @@ MISFIT = 2.0
 
 _SCORES = ("log_likelihood", "held_out", "entropy", "log_z")
 _SHORT = {"correlations": "pairs"}
+_CHECKED = {
+    "means": ("means", "how often each spin is high"),
+    "correlations": ("pairs", "how two spins go together"),
+    "triplets": ("triplets", "how three go together"),
+    "active": ("active spins", "how many in a row are high"),
+    "patterns": ("patterns", "how often each row occurs"),
+}
+"""Each check's subject, and what it compares between the model and the data."""
 _TERM = "{:z.4f}".format
 
 
@@ -50,8 +58,21 @@ def verdict(outcome: FitOutcome) -> str:
     missed = [name for name, check in outcome.checks.items() if (check.misfit or 0) > MISFIT]
     if len(missed) > 2:
         return f"fails {len(missed)} of {len(outcome.checks)} checks"
-    names = " and ".join(_SHORT.get(name, name) for name in missed)
-    return f"fails the {names} check{'s' * (len(missed) > 1)}"
+    return f"fails on {' and '.join(_CHECKED[name][0] for name in missed)}"
+
+
+def checks_text(outcome: FitOutcome) -> str:
+    """Each check's misfit, and what it compares. Empty until they are made."""
+    lines = [
+        f"{'~' * (not check.converged)}{check.misfit:,.1f}{' fails' * (check.misfit > MISFIT)}".ljust(11)
+        + ": ".join(_CHECKED[name])
+        for name, check in outcome.checks.items()
+        if check.misfit is not None
+    ]
+    scale = (
+        f"Misfit, in standard errors: about 1 or less if the model is true, and a failure above {MISFIT:g}."
+    )
+    return "\n".join([scale, *lines]) if lines else ""
 
 
 def _worst(outcome: FitOutcome) -> float | None:

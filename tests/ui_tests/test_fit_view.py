@@ -1,5 +1,7 @@
 """The Fit view."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -57,3 +59,17 @@ async def test_it_asks_about_the_table_and_slow_work_waits(table, monkeypatch):
         await explorer.press("enter")
         assert all(outcome.checks for outcome in explorer.state.comparison.outcomes.values())
         assert "missing=refused" in explorer.explorer.view.command()
+
+
+async def test_a_table_opened_as_a_model_is_offered_to_fit_and_a_failed_check_is_explained(table):
+    table.write_text("\n".join(["no,no,no", "no,yes,yes", "yes,no,yes", "yes,yes,no"] * 50))  # of even parity
+    async with exploring("chain", (80, 24), n=3) as explorer:
+        await explorer.press("o", *"a.csv", "enter")
+        assert "does not read as a model" in explorer.text
+        await explorer.press("escape")
+        assert explorer.state.request.source == "chain"
+        await explorer.press("o", *"a.csv", "enter")
+        await explorer.press("enter")
+        assert "auto: fails 3 of 5 checks · d explains" in explorer.text
+        await explorer.press("d")
+        assert re.search(r"0\.0 +pairs: .*\n.*\d fails +triplets: ", explorer.text)

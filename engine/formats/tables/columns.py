@@ -12,8 +12,6 @@ from engine.formats.tables.rows import Row
 Columns: TypeAlias = tuple[int, int, int]
 """The positions of i, j and w in a row."""
 
-OBSERVATIONS = "If its rows are observations, fit a model to them."
-
 _ENDS = [
     ("source", "target"),
     ("source", "destination"),
@@ -73,9 +71,9 @@ def find_columns(source: Source, header: Row, sample: list[Row]) -> Columns:
     if not ends and len(named) == 3:
         ends = [column for column in named if [column] != weights][:2]
     if not ends:
-        raise source.error(
+        raise source.no_model(
             "cannot tell which columns hold the two spins and the weight. Give their names or numbers, "
-            f"as in columns=1,2,3. {OBSERVATIONS}",
+            "as in columns=1,2,3.",
             line,
         )
     numeric, others = ([column for column in kind if column not in ends] for kind in (numeric, named))

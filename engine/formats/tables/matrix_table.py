@@ -13,7 +13,7 @@ from engine.formats.arrays.binary import require_entries
 from engine.formats.matrices import Matrix, side_of_triangle
 from engine.formats.source import Source, lines_in
 from engine.formats.tables.cells import folded, label_of, spelled
-from engine.formats.tables.columns import OBSERVATIONS, column_kinds, plain_name
+from engine.formats.tables.columns import column_kinds, plain_name
 from engine.formats.tables.numerals import NO_DIAGONAL, counts_up, is_number
 from engine.formats.tables.rows import WHITE_SPACE, trimmed
 from engine.formats.tables.table import InputTable
@@ -160,10 +160,9 @@ def _first_columns(source: Source, rows: list[_Outline], named: bool, headed: bo
                 f"this row has {counted(length, 'number')}, and others have {usual:,}.", row.line
             )
     cause = f"the matrix has {counted(n, 'row')} of {counted(usual, 'number')}, and must be square."
-    other_kinds = f"An edge table needs rows of i, j, w. {OBSERVATIONS}"
-    raise source.error(
-        f"{cause} {'It may have been cut short.' if n < usual else other_kinds}", rows[-1].line
-    )
+    if n < usual:
+        raise source.error(f"{cause} It may have been cut short.", rows[-1].line)
+    raise source.no_model(f"{cause} An edge table needs rows of i, j, w.", rows[-1].line)
 
 
 def _values(table: InputTable, skip: int, named: bool, starts: list[int]) -> Floats:

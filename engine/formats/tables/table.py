@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from engine.formats.source import Source
 from engine.formats.tables import networkx, pandas
-from engine.formats.tables.columns import OBSERVATIONS, names_columns
+from engine.formats.tables.columns import names_columns
 from engine.formats.tables.numerals import NO_DIAGONAL, Numerals, is_missing, is_number
 from engine.formats.tables.remarks import Remarks
 from engine.formats.tables.rows import WHITE_SPACE, Row, separator_of, split_rows, trimmed
@@ -134,8 +134,7 @@ class InputTable:
         if start is None:
             line, cells = rows[-1]
             last = shown(self.separator.join(cells))
-            cause = f"expected a table of numbers, and found none up to {last}."
-            raise self.source.error(f"{cause} {OBSERVATIONS}", line)
+            raise self.source.no_model(f"expected a table of numbers, and found none up to {last}.", line)
         # A header has a name for each column, or for all but a column of row names.
         width = len(rows[start][1])
         return start, start > 0 and len(rows[start - 1][1]) >= max(width - 1, min(width, 2))

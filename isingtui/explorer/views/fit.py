@@ -51,6 +51,7 @@ PLOTS = {
 }
 
 _COUPLINGS = "Each method's couplings. On 0 and 1, each is a log odds ratio, given the other spins."
+_CODINGS = "Which value of each column counts as high, and each method's field on it."
 _LISTS = ("ignore", "missing", "ones", "zeros")
 """An answer to a question adds to these settings."""
 _ONLY_FOR = {"sheet": (".xlsx",), "variable": (".mat", ".npz")}
@@ -76,12 +77,12 @@ Triplets, active spins and patterns were not fitted, so they test the model. mis
 the checks, in standard errors: about 1 if the model is true, and a failure above 2. Couplings on 0 and 1 \
 are four times those on ±1, and spins chooses between them. With holdout, the best \
 method has the highest likelihood on rows that it never saw. sparse keeps only the edges that the data \
-support, and bootstrap gives them intervals. d gives the marked fit's notes in full. a hands \
+support, and bootstrap gives them intervals. d gives the marked fit's notes and checks. a hands \
 the model to the other views, and e has a row to save it."""
     ACTIONS = (
         Action("o", "open", "Open a table of observations", "open table", (ALWAYS,)),
         Action("a", "adopt", "Make the marked fit the model of the other views", "adopt model", (ALWAYS,)),
-        Action("d", "details", "Give the marked fit's notes, and say how the table was read"),
+        Action("d", "details", "Give the marked fit's notes and checks, and how the table was read"),
     )
     FORMS = ("Data", "Methods")
 
@@ -185,11 +186,12 @@ the model to the other views, and e has a row to save it."""
             outcomes[self.marked],
             reports.results_table(comparison, dict(self._unfinished(state))),
         )
-        said = " · ".join(filter(None, (reports.verdict(marked), "d gives its notes" * bool(marked.notes))))
+        more = "d has notes" if marked.notes else "d explains" * bool(marked.checks)
+        said = " · ".join(filter(None, (reports.verdict(marked), more)))
         self.results.show(table, said and f"{FIT_METHODS[self.marked].label}: {said}", hints)
         self.misfits.show(reports.checks_table(comparison), hints="About 1 or less, if the model is true.")
         self.couplings.show(reports.couplings_table(comparison, LISTED_COUPLINGS), hints=_COUPLINGS)
-        self.spins.show(reports.spins_table(comparison), hints=" ".join(data.notes))
+        self.spins.show(reports.spins_table(comparison), hints=" ".join(data.notes) or _CODINGS)
         if data is not self._announced:
             self._announced = data
             self.post_message(self.Say(" ".join(data.notes)))
@@ -210,13 +212,13 @@ the model to the other views, and e has a row to save it."""
         return reports.report(state.comparison, shown, self.marked)
 
     def action_open(self) -> None:
-        def picked(path: Path | None) -> None:
-            if path:
-                self.session.state, self._reread = _with_table(self.session.state, str(path)), True
-                self.invalidate()
-                self.sync()
+        picker = Picker(self.session, "Open a table of observations")
+        self.app.push_screen(picker, lambda path: self.open_table(str(path)) if path else None)
 
-        self.app.push_screen(Picker(self.session, "Open a table of observations"), picked)
+    def open_table(self, source: str) -> None:
+        self.session.state, self._reread = _with_table(self.session.state, source), True
+        self.invalidate()
+        self.sync()
 
     def action_adopt(self) -> None:
         """By way of a file, so that the other views' commands, runs and saved state can name it."""
@@ -264,9 +266,9 @@ the model to the other views, and e has a row to save it."""
 
     def action_details(self) -> None:
         if comparison := self.comparison:
-            row, notes = FIT_METHODS[self.marked], comparison.outcomes[self.marked].notes
-            text = "\n\n".join([row.summary, *notes, *comparison.data.notes])
-            self.app.push_screen(TextDialog(row.label, text))
+            row, outcome = FIT_METHODS[self.marked], comparison.outcomes[self.marked]
+            parts = row.summary, *outcome.notes, reports.checks_text(outcome), *comparison.data.notes
+            self.app.push_screen(TextDialog(row.label, "\n\n".join(filter(None, parts))))
 
 
 def _with_table(state: State, source: str) -> State:
