@@ -30,7 +30,7 @@ _CHECKED = {
     "means": ("means", "how often each spin is high"),
     "correlations": ("pairs", "how two spins go together"),
     "triplets": ("triplets", "how three go together"),
-    "active": ("active spins", "how many in a row are high"),
+    "active": ("active spins", "how many spins are high at once"),
     "patterns": ("patterns", "how often each row occurs"),
 }
 """Each check's subject, and what it compares between the model and the data."""

@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -125,3 +126,9 @@ def test_the_last_line_says_whether_pairs_are_enough(tmp_path, rows, said):
     assert said in run.stdout.splitlines()[-1]
     assert "'0' is 0" not in run.stderr
     assert "fit a model to them" in isingtui("solve", path, status=2).stderr
+
+
+def test_a_verdict_names_the_one_or_two_checks_that_fail():
+    misfits = {"means": 0.1, "correlations": 2.5, "triplets": None, "active": 3.0}
+    checks = {name: SimpleNamespace(misfit=misfit, converged=True) for name, misfit in misfits.items()}
+    assert reports.verdict(SimpleNamespace(checks=checks)) == "fails on pairs and active spins"

@@ -198,11 +198,9 @@ b finds the best state. e exports that, the model, or states drawn from it."""
                 self.deck.bring(self.best if self.best in self.deck.panes else self.spins)
                 self.redraw()
             found = verdict(lowest, objective(state.request, state.model))
-            keys = "e exports the state" + (
-                "." if lowest.proven else f", and b raises max_work {HARDER}-fold."
-            )
-            said = [f"{self.session.title(state.request)}: {found}.", *lowest.notes, keys]
-            self.post_message(self.Say(" ".join(said)))
+            again = "" if lowest.proven else f", and b raises max_work {HARDER}-fold"
+            said = " ".join([f"{self.session.title(state.request)}: {found}.", *lowest.notes])
+            self.post_message(self.Say(f"{said} e exports the state{again}."))
 
         def search(state: Solving, job: Job) -> Then:
             return partial(show, state, self._search(state, job))
