@@ -120,7 +120,7 @@ async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monk
     assert brute_force(saved).probabilities.max() == pytest.approx(weights[-1] / weights.sum() / 2)
 
 
-async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best(monkeypatch):
+async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best(monkeypatch, tmp_path):
     def search(model, max_work, **_):
         works.append(max_work)
         exact = ground_state(model)
@@ -135,6 +135,12 @@ async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best
             await explorer.until(lambda: "e exports the state" in explorer.text, 20)
             assert said in explorer.text
             assert ("b raises max_work" in explorer.text) == said.startswith("Best")
+        (tmp_path / "other.txt").write_text(TRIANGLE.replace("3 4", "3 5"))
+        for name in "other.txt", "triangle.txt":  # the answer is there when the file is read again
+            explorer.explorer.files.open_model(name, {"convention": "maxcut"})
+            await explorer.until(lambda name=name: explorer.state.request.source == name)
+            await explorer.press("x")
+            assert ("best: cut" in explorer.text) == (name == "triangle.txt")
     assert works == [1e11, 1e12, 1e13]
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import engine
 from engine.ground_states.answer import GroundStates
-from engine.ground_states.settings import MOST_WORK, Search
 from engine.methods import METHODS
 from engine.model import IsingModel
 from engine.model.basis import STATES
 from engine.model.clamp_text import parse_clamps, spell_clamps
 from engine.progress import Job
 from isingtui.explorer.jobs.runner import Then
+from isingtui.explorer.jobs.searching import HARDER, Searches
 from isingtui.explorer.jobs.solving import Solver, Solving
 from isingtui.explorer.keys import Action
 from isingtui.explorer.session import Session
@@ -37,8 +37,6 @@ EXTRAS_EDGES = 50_000
 """Larger models have their condition checked in the Mixing view alone, and a best state only on request."""
 BEST_STATE_WORK = 3e9
 """About 0.2 s, which proves 31 spins of any graph, or a grid of side 19."""
-HARDER = 10
-"""The factor by which each further `b` raises the work of a search that proved nothing."""
 DRAWN_STATES = 1_000
 
 
@@ -105,8 +103,7 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         ]
         super().__init__(session, (*self._laid_out, self.bonds, self.observed, self.change), offered)
         self.deck.panes = self._panes
-        self._searched: tuple[IsingModel, GroundStates, float] | None = None
-        """The last full search, and its `max_work`."""
+        self._searches = Searches()
         self._asked_best: IsingModel | None = None
         """The model whose best state the user last asked for."""
         self._listed = ""
@@ -176,7 +173,7 @@ b finds the best state. e exports that, the model, or states drawn from it."""
         assert state is not None
 
         def best(path: Path, job: Job) -> str:
-            found = self._final(state) or self._search(state, job)
+            found = self._final(state) or self._searches.search(state.model, job)
             write_states(state.model, found.states, path)
             return verdict(found, objective(state.request, state.model))
 
@@ -203,7 +200,9 @@ b finds the best state. e exports that, the model, or states drawn from it."""
             self.post_message(self.Say(f"{said} e exports the state{again}."))
 
         def search(state: Solving, job: Job) -> Then:
-            return partial(show, state, self._search(state, job))
+            if not ((lowest := self._final(state)) and lowest.proven):
+                lowest = self._searches.search(state.model, job)
+            return partial(show, state, lowest)
 
         if self.state and not self.stale:
             self.post_message(self.Errand("Searching for the best state", partial(search, self.state)))
@@ -212,20 +211,8 @@ b finds the best state. e exports that, the model, or states drawn from it."""
 
     def _final(self, state: Solving) -> GroundStates | None:
         """The best state, if it is proven or a full search has been made."""
-        if self._searched and self._searched[0] is state.model:
-            return self._searched[1]
-        return state.lowest if state.lowest and state.lowest.proven else None
-
-    def _search(self, state: Solving, job: Job) -> GroundStates:
-        """As the command `ground-state` does, and then harder each time. It runs off the UI thread."""
-        if (best := self._final(state)) and best.proven:
-            return best
-        work = min(HARDER * self._searched[2], MOST_WORK) if best and self._searched else Search().max_work
-        found = engine.ground_state(state.model, workers=job.workers, cancel=job, max_work=work)
-        if found.proven or not best or found.energies[0] <= best.energies[0]:
-            best = found
-        self._searched = (state.model, best, work)
-        return best
+        quick = state.lowest if state.lowest and state.lowest.proven else None
+        return quick or self._searches.best(state.model)
 
     def on_sheet_chosen(self, event: Sheet.Chosen) -> None:
         if event.sheet is self.spins:
