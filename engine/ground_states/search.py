@@ -140,7 +140,9 @@ def _annealed(model: IsingModel, settings: Search, enough: float, job: Job) -> t
     elif found >= annealing.CONFIRMATIONS:
         note = f"Not proven, though {found} of {runs} independent runs did as well."
     else:
-        reached = f"{f'only {found}' if found else 'none'} of {runs} independent runs did as well"
+        reached = f"only {found} of {runs} independent runs did as well"
+        if not found:
+            reached = f"it combines {runs} independent runs, of which none did as well alone"
         note = f"Not proven{f', and {reached}' * (runs > 1)}. A larger max_work may find a better state."
     return lowest, _Evidence(False, 0.0 if met[0] else best - bound, found, runs, (note,))
 

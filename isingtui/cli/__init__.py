@@ -10,7 +10,7 @@ from contextlib import suppress
 from textwrap import fill
 from typing import NoReturn
 
-from engine.errors import AmbiguityError, CancelledError, EngineError
+from engine.errors import AmbiguityError, CancelledError, EngineError, ObservationsError
 from engine.runtime import GC_ALLOCATIONS, ONE_BLAS_THREAD
 from isingtui import charset
 
@@ -50,6 +50,8 @@ def main() -> None:
         width = max(map(len, error.choices), default=0)
         choices = (f"  {answer:{width}}  {meaning}" for answer, meaning in error.choices.items())
         _fail("\n".join([error.question, "Add one of:", *choices]))
+    except ObservationsError as error:
+        _fail(f"{error} For that, run isingtui fit on the file, or press f in the explorer.")
     except EngineError as error:
         _fail(str(error))
     except MemoryError:

@@ -125,7 +125,7 @@ def test_the_last_line_says_whether_pairs_are_enough(tmp_path, rows, said):
     run = isingtui("fit", path)
     assert said in run.stdout.splitlines()[-1]
     assert "'0' is 0" not in run.stderr
-    assert "fit a model to them" in isingtui("solve", path, status=2).stderr
+    assert "fit a model to them. For that, run isingtui fit" in isingtui("solve", path, status=2).stderr
 
 
 def test_a_verdict_names_the_one_or_two_checks_that_fail():

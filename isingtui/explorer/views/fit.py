@@ -41,10 +41,10 @@ LISTED_COUPLINGS = 10_000
 INVITATION = "Press o to open a table: a row for each observation, and a column for each yes-or-no variable."
 PLOTS = {
     "couplings": "Those of the method that is marked in the table. Warm ones pull two spins together.",
-    "active": "No method was fitted to this. Where a line misses the data, pairs are not enough.",
+    "active": "Fitting never looks at this count. Where a line misses the data, pairs are not enough.",
     "convergence": "How far the model's moments still are from the data's.",
     "correlations": "Each point is a pair. Maximum likelihood puts them all on the diagonal.",
-    "triplets": "Each point is three spins. No method was fitted to these.",
+    "triplets": "Each point is three spins. Fitting never looks at these.",
     "patterns": "Each point is a row of the table. Rare ones scatter by chance.",
     "means": "Each point is a spin. Maximum likelihood puts them all on the diagonal.",
     "intervals": "A coupling whose interval holds 0 may be absent. Rows are taken to be independent.",
