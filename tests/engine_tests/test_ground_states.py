@@ -257,3 +257,14 @@ def test_published_optima():
     assert lowest("gka1a.sparse", convention="qubo", pairs="twice")[1].energies[0] == -3414
     model, found = lowest("G14.txt", convention="maxcut")
     assert 3060 <= (4694 - found.energies[0]) / 2 <= 3064 < (4694 - found.lower_bound) / 2 < 3210
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [(0, "combines 20 independent runs, of which none"), (3, "only 3 of 20"), (10, "though 10 of 20")],
+)
+def test_an_unproven_answer_says_how_many_runs_reached_it(monkeypatch, found, said):
+    search = annealing.lowest
+    monkeypatch.setattr(annealing, "lowest", lambda *given: search(*given)._replace(found=found, runs=20))
+    model = engine.generate("gaussian", n=60, jth=0)
+    assert said in engine.ground_state(model, algorithm="annealing", max_work=1e7).notes[0]
