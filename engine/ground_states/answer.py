@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from engine.display import Displayed, Table, Tables
 from engine.runtime.arrays import Floats, Spins
+from engine.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class GroundStates(Displayed):
     def _headline(self) -> str:
         count, n = self.states.shape
         phrases = [
-            f"{count:,} state{'s' * (count > 1)} of {n:,} spin{'s' * (n > 1)}",
+            f"{counted(count, 'state')} of {counted(n, 'spin')}",
             f"energy {'from ' * (count > 1)}{self.energies[0]:z.10g}",
             "proven" if self.proven else f"NOT proven, lower bound {self.lower_bound:z.10g}",
         ]

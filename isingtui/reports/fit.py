@@ -64,7 +64,7 @@ def verdict(outcome: FitOutcome) -> str:
 def checks_text(outcome: FitOutcome) -> str:
     """Each check's misfit, and what it compares. Empty until they are made."""
     lines = [
-        f"{'~' * (not check.converged)}{check.misfit:,.1f}{' fails' * (check.misfit > MISFIT)}".ljust(11)
+        (_misfit_text(check.misfit, check.converged) + " fails" * (check.misfit > MISFIT)).ljust(11)
         + ": ".join(_CHECKED[name])
         for name, check in outcome.checks.items()
         if check.misfit is not None
@@ -80,8 +80,12 @@ def _worst(outcome: FitOutcome) -> float | None:
 
 
 def _misfit(outcome: FitOutcome) -> str | None:
-    rough = not all(check.converged for check in outcome.checks.values())
-    return None if (worst := _worst(outcome)) is None else f"{'~' * rough}{worst:,.1f}"
+    converged = all(check.converged for check in outcome.checks.values())
+    return None if (worst := _worst(outcome)) is None else _misfit_text(worst, converged)
+
+
+def _misfit_text(misfit: float, converged: bool) -> str:
+    return f"{'' if converged else '~'}{misfit:,.1f}"
 
 
 def notes(comparison: FitComparison) -> list[str]:
@@ -133,7 +137,7 @@ def checks_table(comparison: FitComparison) -> TextTable:
         checks = [outcome.checks.get(name) for outcome in comparison.outcomes.values()]
         misfits = [check and check.misfit for check in checks]
         cells = [
-            None if not check or misfit is None else f"{'' if check.converged else '~'}{misfit:,.1f}"
+            None if not check or misfit is None else _misfit_text(misfit, check.converged)
             for check, misfit in zip(checks, misfits, strict=True)
         ]
         styles = [YELLOW if misfit and misfit > MISFIT else None for misfit in misfits]

@@ -13,6 +13,7 @@ from engine.experiments.presets import PRESETS
 from engine.experiments.records import CONVERGED, FLOORS, QUANTITIES
 from engine.methods import METHODS
 from engine.settings import spell
+from engine.wording import counted
 from isingtui.figures import captions
 from isingtui.figures.data import MOST_NAMES
 from isingtui.figures.inks import RED, ink_of
@@ -167,7 +168,7 @@ def extent(plan: SweepPlan, done: int | None = None) -> str:
     """Such as `2,000 instances`, or `7 of 20 points` where each point has only the one."""
     unit = "instance" if plan.instances > 1 else "model" if plan.cases and not plan.setting_axes else "point"
     part = "" if done in (None, plan.total) else f"{done:,} of "
-    return f"{part}{plan.total:,} {unit}{'s' * (plan.total != 1)}"
+    return part + counted(plan.total, unit)
 
 
 def findings(sweep: "Sweep") -> list[str]:

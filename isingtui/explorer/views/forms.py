@@ -18,6 +18,7 @@ from engine.observables import OBSERVABLES, observables_named
 from engine.plugins.registry import absent
 from engine.request import Shared
 from engine.settings import About, SeededSettings, Setting, Settings
+from engine.wording import counted
 from isingtui.charset import UNICODE
 from isingtui.explorer.session import Session
 from isingtui.explorer.state import USUAL_METHODS, State
@@ -104,7 +105,7 @@ def solver_fields(
     if others := len(set(offered) - {*usual, *chosen}):
         setting = Setting("Methods", str, "", About("Space lists every method, by its kind."))
         options = sorted(map(_method_option, offered), key=lambda option: GROUPS.index(option.group))
-        label, edit = f"+ {others} more method{'s' * (others > 1)}", partial(_set_methods, command)
+        label, edit = f"+ {counted(others, 'more method')}", partial(_set_methods, command)
         field = Field("methods", setting, ",".join(chosen), edit, label, options=tuple(options))
         yield replace(field, several=True, button=True)
     for name, setting in solver_settings(state, chosen).items():

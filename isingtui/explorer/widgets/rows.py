@@ -5,6 +5,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from engine.settings import About, Setting
+from engine.wording import counted
 from isingtui.explorer.widgets.fields import Field
 
 FOLD = "fold"
@@ -34,7 +35,7 @@ def in_view(fields: Sequence[Field], unfolded: bool, needed: Collection[str]) ->
         return [*main, *minor]
     if unfolded:
         return [*main, _fold("− fewer settings", "Fold these settings away."), *minor]
-    label = f"+ {len(hidden)} more setting{'s' * (len(hidden) > 1)}"
+    label = f"+ {counted(len(hidden), 'more setting')}"
     about = shorten(f"Space shows {', '.join(hidden)}.", HINT_WIDTH, placeholder=" …")
     return [*main, *filter(stays, minor), _fold(label, about)]
 
