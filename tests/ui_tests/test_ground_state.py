@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import engine
+from engine.progress import Job
+from isingtui.explorer.jobs.searching import Searches
 from isingtui.explorer.views import solve
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
@@ -142,6 +144,18 @@ async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best
             await explorer.press("x")
             assert ("best: cut" in explorer.text) == (name == "triangle.txt")
     assert works == [1e11, 1e12, 1e13]
+
+
+def test_searches_stop_growing_at_the_most_work_that_the_setting_allows(monkeypatch):
+    def search(model, max_work, **_):
+        works.append(max_work)
+        return ground_state(model, max_work=max_work)
+
+    works, ground_state, searches = [], engine.ground_state, Searches()
+    monkeypatch.setattr(engine, "ground_state", search)
+    for _ in range(8):
+        searches.search(engine.generate("gaussian", n=4), Job(1))
+    assert works[-4:] == [1e15, 1e16, 1e16, 1e16]
 
 
 async def test_only_escape_or_a_second_quit_stops_states_on_their_way_to_a_file(monkeypatch, tmp_path):
