@@ -176,6 +176,12 @@ def partners(_context: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def evens(_context: Any, lanes: Any) -> Any:
+    """Lanes 0, 2, 4 and so on, twice over."""
+    return _shuffled(lanes, lambda lane: 2 * lane % LANES)
+
+
+@_primitive
 def bits(_context: Any, mask: Any) -> Any:
     """A mask as an integer, whose lowest bit is lane 0."""
 

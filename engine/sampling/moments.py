@@ -15,7 +15,7 @@ from engine.runtime.arrays import Floats, Indices, Singles
 from engine.runtime.compiled import inline, kernel
 from engine.sampling.chains import blocks_in_slice
 from engine.sampling.float32_math import tanh
-from engine.sampling.lanes import LANES, Lanes, convert, load, rows_of_lanes, store
+from engine.sampling.lanes import LANES, Lanes, convert, evens, load, partners, rows_of_lanes, store
 from engine.sampling.network import Network, local_field
 from engine.sampling.tasks import Pulse
 from engine.settings import MethodSettings
@@ -34,9 +34,10 @@ class Moments(NamedTuple):
 
 
 def no_moments(edges: Edges, settings: MethodSettings, groups: int = 1) -> Moments:
-    side = edges.n if settings.correlations else 0
-    shapes = (edges.n,), (edges.n,), (edges.size if settings.wants_edges else 0,), (side, side)
-    return Moments(*(np.zeros((groups, *shape)) for shape in shapes))
+    """A site's or an edge's groups lie side by side in memory, since the kernels add to them together."""
+    side, sizes = edges.n * settings.correlations, (edges.n, edges.n, edges.size * settings.wants_edges)
+    spins, means, on_edges = (np.zeros((size, groups)).T for size in sizes)
+    return Moments(spins, means, on_edges, np.zeros((groups, side, side)))
 
 
 def moments_size(edges: Edges, settings: MethodSettings) -> int:
@@ -53,9 +54,9 @@ def add_states(
     for first in range(0, len(states), length):
         part = states[first : first + length]
         weighted = rows_of_lanes(len(part), edges.n)
-        _add_means(network, part, weights[first : first + length], weighted, moments.spins, moments.means)
+        _add_means(network, part, weights[first : first + length], weighted, moments.spins.T, moments.means.T)
         if moments.on_edges.size:
-            _add_pairs(edges.first, edges.second, part, weighted, moments.on_edges)
+            _add_pairs(edges.first, edges.second, part, weighted, moments.on_edges.T)
         if side:
             x, c = (
                 a.reshape(-1, side, groups, LANES // groups).transpose(2, 1, 0, 3) for a in (part, weighted)
@@ -155,14 +156,14 @@ class Average:
 
 
 @inline
-def _add_by_group(lanes: Lanes, scratch: Floats, sums: Floats, column: int) -> None:
+def _add_by_group(lanes: Lanes, scratch: Floats, sums: Floats, row: int) -> None:
+    """Neighbouring lanes are added in pairs, until the first lanes hold one sum for each group."""
+    groups, parts = sums.shape[1], LANES
+    while parts > groups:
+        lanes, parts = evens(lanes + partners(lanes)), parts // 2
     store(scratch, 0, lanes)
-    size = LANES // len(sums)
-    for group in range(len(sums)):
-        total = 0.0
-        for lane in range(group * size, (group + 1) * size):
-            total += scratch[lane]
-        sums[group, column] += total
+    for group in range(groups):
+        sums[row, group] += scratch[group]
 
 
 @kernel

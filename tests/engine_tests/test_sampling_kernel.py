@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import engine
 from engine.runtime.compiled import kernel
 from engine.sampling import float32_math as singles
 from engine.sampling.chains import Chains
 from engine.sampling.lanes import LANES, load, rows_of_lanes, store
+from engine.sampling.moments import add_states, no_moments
 from engine.sampling.network import network_of
+from engine.sampling.settings import Glauber
 from tests.truth import model_of, random_model
 
 SCRAMBLERS = singles.SCRAMBLERS.tolist()
@@ -116,3 +119,21 @@ def test_a_weak_field_survives_between_strong_couplings_that_cancel():
     chains = Chains(network_of(model), 1000, np.random.default_rng(0), lambda _: None)
     chains.advance(2)
     assert chains.spins[:, 0].mean() == pytest.approx(np.tanh(0.3), abs=0.02)
+
+
+@pytest.mark.parametrize("groups", [1, 2, 4, 8, 16, 32])
+def test_each_group_of_neighbouring_lanes_has_its_own_weighted_sums(groups):
+    model, rng = engine.generate("gaussian", n=7, jth=0.5), np.random.default_rng(groups)
+    states, weights = rng.choice(np.float32([-1, 1]), (3, 7, LANES)), rng.random((3, LANES))
+    moments = no_moments(model.edges, Glauber(correlations=True), groups)
+    add_states(moments, network_of(model), model.edges, states, weights, lambda _: None)
+
+    x, w = states.reshape(3, 7, groups, -1), weights.reshape(3, groups, -1)
+    (_, i, j), couplings = model.edges, np.zeros((7, 7))
+    couplings[i, j] = couplings[j, i] = model.weights
+    c = np.tanh(np.einsum("ij,bjgl->bigl", couplings, x) + model.fields[:, None, None])
+    pairs = np.einsum("bgl,bigl,bjgl->gij", w, x, c)
+    assert moments.spins == pytest.approx(np.einsum("bgl,bigl->gi", w, x))
+    assert moments.means == pytest.approx(np.einsum("bgl,bigl->gi", w, c), abs=1e-4)
+    assert moments.on_edges == pytest.approx((pairs[:, i, j] + pairs[:, j, i]) / 2, abs=1e-4)
+    assert moments.matrix == pytest.approx(pairs, abs=1e-4)
