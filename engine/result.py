@@ -30,6 +30,8 @@ class Quantity:
     signed: bool = False
     stand_in: str | None = None
     """The quantity that is shown where this one is missing."""
+    terse: str = ""
+    """A shorter symbol, for narrow tables."""
 
 
 class Estimate(NamedTuple):

@@ -98,7 +98,7 @@ ERRORS = {row.name: row for row in (
     ErrorMeasure("rms_edge_correlations", "Error of the edge correlations", "RMS χ edges",
                  "The RMS error of the correlations on edges.",
                  field="edge_values", stderr="edge_stderr", size=_rms,
-                 output="correlations", subject="χ on edges", rank=1, log=True),
+                 output="correlations", subject="χ on edges", rank=1, log=True, terse="edge χ"),
     ErrorMeasure("log_z_error", "Error in log Z", "Δ log Z",
                  "log Z minus the reference's. MF is never above it, and TRW never below.",
                  field="log_z", stderr="log_z_stderr", size=float,

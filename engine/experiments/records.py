@@ -15,7 +15,7 @@ from engine.result import Quantity
 # fmt: off
 FACTS = {row.name: row for row in (
     Quantity("iterations", "Iterations", "iterations",
-             "Iterations to convergence. A run that did not converge counts at the limit."),
+             "Iterations to convergence. A run that did not converge counts at the limit.", terse="iter."),
     Quantity("seconds", "Time in seconds", "time",
              "The time that each method took on one instance.", log=True),
     Quantity("log_z", "log Z", "log Z", "Each method's own log Z.", signed=True),

@@ -130,9 +130,10 @@ def results_table(
             None if missing(e[measure.name]) else (e[measure.name], r)
             for e, r in zip(errors, results, strict=True)
         ]
-        heading = measure.symbol.replace("RMS χ edges", "edge χ")
         least, terse = 7 + measure.signed, partial(show, digits=2)
-        return Column(measure.symbol, cells, show, rank=rank, least=least, terse=terse, terse_heading=heading)
+        return Column(
+            measure.symbol, cells, show, rank=rank, least=least, terse=terse, terse_heading=measure.terse
+        )
 
     answers = [result if result and result.log_z is not None else None for result in results]
     leading = leading_error(methods, comparison.candidates)

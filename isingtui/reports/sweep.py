@@ -89,7 +89,7 @@ def errors_table(sweep: "Sweep", statistic: Statistic) -> TextTable:
         quantity = available(sweep, quantity)
         own = statistic_of(quantity, statistic)
         symbol, signed = QUANTITIES[quantity].symbol, QUANTITIES[quantity].signed and quantity in ERRORS
-        heading, terse_heading = symbol, symbol.replace("iterations", "iter.")
+        heading, terse_heading = symbol, QUANTITIES[quantity].terse
         if own != usual and several:
             heading, terse_heading = (
                 f"{symbol} ({own})",
