@@ -107,12 +107,13 @@ def results_table(comparison: FitComparison, unfinished: Mapping[str, Status] = 
             heading, [one.scores and getattr(one.scores, name) for one in outcomes], _measured, rank=rank
         )
 
+    holdout = comparison.request.fitting.holdout
     return TextTable(
         "Fits, in nats a row",
         (
             _methods(comparison),
-            replace(of_scores("log likelihood", "log_likelihood", 0), short="log L"),
-            *([of_scores("held out", "held_out", 0)] if comparison.request.fitting.holdout else []),
+            replace(of_scores("log likelihood", "log_likelihood", 2 if holdout else 0), short="log L"),
+            *([of_scores("held out", "held_out", 0)] if holdout else []),
             Column(
                 "worst misfit",
                 list(map(_misfit, outcomes)),

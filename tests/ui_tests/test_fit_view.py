@@ -73,3 +73,13 @@ async def test_a_table_opened_as_a_model_is_offered_to_fit_and_a_failed_check_is
         assert "auto: fails 3 of 5 checks · d explains" in explorer.text
         await explorer.press("d")
         assert re.search(r"0\.0 +pairs: .*\n.*\d fails +triplets: ", explorer.text)
+
+
+async def test_a_narrow_table_keeps_the_misfit_beside_the_held_out_score():
+    async with exploring("chain", (80, 24), n=3) as explorer:
+        await explorer.press("f", "o")
+        await explorer.press(*"a.csv", "enter")
+        await explorer.type_in("holdout", "0.2")
+        await explorer.until(lambda: "held out" in explorer.text)
+        await explorer.settle()
+        assert re.search(r"method +held out +misfit +status", explorer.text)
