@@ -246,5 +246,5 @@ def _hint(sweep: "Sweep") -> str:
     if told := [*reports.findings(sweep)[:1], *reports.caveats(sweep)]:
         return " ".join(told)
     if sweep.path and sweep.path.exists() and not shelf.holds(sweep.path):
-        return f"Saved in {sweep.path}."
+        return f"Saved in {sweep.path}"
     return "Space opens this row's worst instance in Solve." if sweep.plan.references else ""
