@@ -2,6 +2,7 @@ import json
 import shlex
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -125,14 +126,14 @@ async def test_a_key_searches_in_full_and_states_and_the_model_are_exported(monk
 async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best(monkeypatch, tmp_path):
     def search(model, max_work, **_):
         works.append(max_work)
-        exact = ground_state(model)
-        return replace(exact, energies=exact.energies + [1, 2, 0][len(works) - 1], proven=len(works) == 3)
+        exact, rank = ground_state(model, count=8), [[2], [4], [0]][len(works) - 1]  # cuts of 5, 3 and 6
+        return replace(exact, states=exact.states[rank], energies=exact.energies[rank], proven=rank == [0])
 
     works, ground_state = [], engine.ground_state
     monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
     monkeypatch.setattr(engine, "ground_state", search)
     async with exploring("triangle.txt", convention="maxcut") as explorer:
-        for said in ["Best cut 5.5", "Best cut 5.5", "Maximum cut 6", "Maximum cut 6"]:
+        for said in ["Best cut 5,", "Best cut 5,", "Maximum cut 6", "Maximum cut 6"]:
             await explorer.press("b")
             await explorer.until(lambda: "e exports the state" in explorer.text, 20)
             assert said in explorer.text
@@ -144,6 +145,24 @@ async def test_each_further_key_searches_harder_until_a_proof_and_keeps_the_best
             await explorer.press("x")
             assert ("best: cut" in explorer.text) == (name == "triangle.txt")
     assert works == [1e11, 1e12, 1e13]
+
+
+def test_a_search_carries_over_to_the_same_model_at_another_scale_and_to_no_other(monkeypatch):
+    ground_state = partial(engine.ground_state, algorithm="annealing", max_work=1e7)
+    monkeypatch.setattr(engine, "ground_state", lambda model, **_: ground_state(model))
+    model, searches = engine.generate("gaussian", n=60, jth=0.3), Searches()
+    found = searches.search(model, Job(1))
+    assert found.lower_bound < found.energies[0]
+    for other, factor in (model.scaled(1.1), 1.1), (model.scaled(0.3).at_temperature(7), 0.3):
+        best = searches.best(other)
+        assert best.states.tolist() == found.states.tolist()
+        assert best.energies == pytest.approx(factor * found.energies)
+        assert best.lower_bound == pytest.approx(factor * found.lower_bound)
+    (n, first, second), weights = model.edges, model.weights.copy()
+    weights[0] *= 1 + 1e-12
+    nudged = engine.IsingModel.from_edges(n, first, second, weights, model.fields)
+    for other in model.scaled(0), model.clamped({0: 1}), nudged, engine.generate("gaussian", n=9):
+        assert searches.best(other) is None
 
 
 def test_searches_stop_growing_at_the_most_work_that_the_setting_allows(monkeypatch):
