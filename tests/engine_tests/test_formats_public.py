@@ -68,6 +68,9 @@ def test_the_best_cut_of_a_torus_with_large_weights():
 
 def test_a_biq_mac_qubo_has_its_published_minimum():
     path = public_file("edges/gka1a.sparse")
+    with pytest.raises(AmbiguityError) as asked:
+        engine.load(path)
+    assert list(asked.value.choices) == ["convention=qubo", "convention=coupling", "convention=energy"]
     with pytest.raises(AmbiguityError, match=r"pairs=twice \(Biq Mac"):
         engine.load(path, convention="qubo")
     for pairs, minimum in (("twice", -3414), ("once", -2086)):

@@ -42,7 +42,9 @@ def read(source: Source) -> IsingModel:
         )
     entries = entries.among(0 if entries.names[:1] == ["0"] else 1, n)
     if source.reading.convention == "auto":
-        choices = {f"convention={name}": meaning for name, meaning in CONVENTIONS.items()}
+        loops = (entries.first == entries.second).any()  # which no max-cut graph has
+        names = (name for name in CONVENTIONS if not (loops and name == "maxcut"))
+        choices = {f"convention={name}": CONVENTIONS[name] for name in names}
         raise source.question("max-cut, QUBO and Ising collections share this layout. Which is it?", choices)
     if source.reading.convention == "qubo" and source.reading.pairs == "auto" and _is_triangle(entries):
         raise source.question("this lists each pair in one order, and collections differ on it.", _QUBOS)
