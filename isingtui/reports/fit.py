@@ -207,7 +207,10 @@ def reproduction(request: FitRequest) -> str:
 def report(comparison: FitComparison, figures: Mapping[str, Figure], method: str | None = None) -> Report:
     """The model that it offers is that of `method`."""
     fit, request = comparison.outcomes[method].fit if method else None, comparison.request
-    settings = [f"{name}={spell(value)}" for name, value in request.assignments().items()]
+    undone = () if any(one.intervals for one in comparison.outcomes.values()) else ("bootstrap", "confidence")
+    settings = [
+        f"{name}={spell(value)}" for name, value in request.assignments().items() if name not in undone
+    ]
     settings += (
         f"l2={one.fit.l2:.3g} for {FIT_METHODS[one.fit.method].label}"
         for one in comparison.outcomes.values()

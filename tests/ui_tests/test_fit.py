@@ -11,7 +11,8 @@ import pytest
 import engine
 import isingtui as package
 from engine.fitting.checks import CHECKS
-from engine.fitting.comparison import FitComparison
+from engine.fitting.comparison import FitComparison, FitRequest, compare_fits
+from engine.progress import Job
 from isingtui.figures import cursor
 from isingtui.figures import fit as figures
 from isingtui.reports import fit as reports
@@ -132,3 +133,10 @@ def test_a_verdict_names_the_one_or_two_checks_that_fail():
     misfits = {"means": 0.1, "correlations": 2.5, "triplets": None, "active": 3.0}
     checks = {name: SimpleNamespace(misfit=misfit, converged=True) for name, misfit in misfits.items()}
     assert reports.verdict(SimpleNamespace(checks=checks)) == "fails on pairs and active spins"
+
+
+def test_a_caption_names_a_bootstrap_only_once_it_has_run(table):
+    request = FitRequest.parse(str(table), {"bootstrap": 40}, ["auto"])
+    begun = FitComparison.begun(request, request.read(Job(1)))
+    *_, (_, done) = compare_fits(begun, Job(1), np.inf)
+    assert ["bootstrap=40" in reports.report(one, {}).caption for one in (begun, done)] == [False, True]
