@@ -59,7 +59,8 @@ def run(words: list[str], workers: int | None, scheduler: str | None, commands: 
         saved.restore(session)
     if request.from_file:
         with suppress(AmbiguityError):  # the explorer will ask
-            session.remember(request, request.read())
+            session.remember(request, model := request.read())
+            session.greeting = session.account(request, model)
     _explore(session, None)
 
 

@@ -77,7 +77,7 @@ class FileActions:
             self._session.remember(request, model)
             self._session.state = self._session.state.with_model(source, values, whole=False)
             self._show_model()
-            self._flash(said or f"Read {request.name}: {model.origin}")
+            self._flash(said or self._session.account(request, model))
 
         self._read(read, source)
 

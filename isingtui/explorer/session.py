@@ -57,6 +57,11 @@ class Session:
         run = self.copies.get(request.source)
         return f"{request.name} as in {run}" if run else request.name
 
+    @staticmethod
+    def account(request: Request, read: IsingModel) -> str:
+        """How a file was read."""
+        return f"Read {request.name}: {read.origin}"
+
     def remember(self, request: Request, read: IsingModel, copy_in: str = "") -> None:
         """Keep what a file held, so that a change of β or of a clamp does not read it again."""
         self.copies[request.source] = copy_in

@@ -76,6 +76,13 @@ def test_it_has_sixteen_colours_and_a_bare_start_comes_back_where_the_last_one_l
         terminal.wait_for(r"(?s)chain · 7 spins.*β +0\.35 .*true gap.*where you left off", WAIT)
 
 
+def test_a_file_named_in_the_command_is_accounted_for(tmp_path):
+    (tmp_path / "one.uai").write_text("MARKOV 1 2 1 1 0 2 4 6")
+    (tmp_path / "one.uai.PR").write_text("PR 1")
+    with Terminal(tmp_path / "one.uai", size=(160, 48)) as terminal:
+        terminal.wait_for(r"log Z ≈ 2\.3026 by one\.uai\.PR", WAIT)
+
+
 def test_in_ascii_with_no_colour_keys_in_one_burst_all_count_and_an_export_outlives_quit(tmp_path):
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "NO_COLOR": "1", "TERM": "vt100"}
     with Terminal(env=env) as terminal:
