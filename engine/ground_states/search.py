@@ -85,6 +85,8 @@ def search(model: IsingModel, settings: Search, job: Job) -> GroundStates:
         states = _joined(reduction, parts, count)
         energies = np.asarray(model.energy(states))
     order, notes = np.argsort(energies, kind="stable"), evidence.notes
+    if not (model.weights.any() or model.fields.any()):
+        notes += ("With no couplings or fields, as at β = 0, every state is as good.",)
     if parts and len(states) < count:
         notes += (f"The model has only {len(states):,} states.",)
     return GroundStates(

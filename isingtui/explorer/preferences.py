@@ -13,6 +13,11 @@ def data_folder() -> Path:
     return user_data_path("isingtui", appauthor=False)
 
 
+def keep_latest(folder: Path, count: int) -> None:
+    for old in sorted(folder.iterdir(), key=lambda path: path.lstat().st_mtime)[:-count]:
+        old.unlink()
+
+
 def _file() -> Path:
     return user_config_path("isingtui") / "theme"
 

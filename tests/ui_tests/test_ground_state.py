@@ -1,6 +1,7 @@
 import json
 import shlex
 import time
+import zlib
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ import pytest
 import engine
 from engine.progress import Job
 from isingtui.explorer.jobs.searching import Searches
+from isingtui.explorer.preferences import data_folder
 from isingtui.explorer.views import solve
 from tests.truth import brute_force
 from tests.ui_tests.command import isingtui
@@ -163,6 +165,47 @@ def test_a_search_carries_over_to_the_same_model_at_another_scale_and_to_no_othe
     nudged = engine.IsingModel.from_edges(n, first, second, weights, model.fields)
     for other in model.scaled(0), model.clamped({0: 1}), nudged, engine.generate("gaussian", n=9):
         assert searches.best(other) is None
+
+
+async def test_a_search_outlasts_the_explorer(monkeypatch):
+    monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
+    Searches().search(engine.load("triangle.txt", convention="maxcut"), Job(1))
+    async with exploring("triangle.txt", convention="maxcut", beta=0.3) as explorer:
+        await explorer.press("x")
+        assert "best: cut 6 · proven" in explorer.text
+
+
+def test_a_stored_search_goes_on_harder_and_serves_no_other_model_nor_when_damaged(monkeypatch):
+    def search(model, max_work, **_):
+        works.append(max_work)
+        return ground_state(model, algorithm="annealing", max_work=1e7)
+
+    works, ground_state, model = [], engine.ground_state, engine.generate("gaussian", n=60, jth=0.3)
+    monkeypatch.setattr(engine, "ground_state", search)
+    found, later = Searches().search(model, Job(1)), Searches()
+    assert later.recall(model.scaled(0.7))
+    best = later.best(model.scaled(1.1))
+    assert (best.states.tolist(), best.proven, best.notes) == (found.states.tolist(), False, found.notes)
+    assert best.lower_bound == pytest.approx(1.1 * found.lower_bound)
+    Searches().search(model, Job(1))
+    assert works == [1e11, 1e12]
+    nudged = engine.IsingModel.on_edges(model.edges, model.weights, model.fields * (1 + 1e-13))
+    assert not Searches().recall(nudged)
+    (file,) = (data_folder() / "searches").iterdir()
+    whole = file.read_bytes()
+    for damaged in (
+        b"",
+        whole[:-9],
+        whole[:99] + bytes([whole[99] ^ 1]) + whole[100:],
+        zlib.compress(b"other"),
+    ):
+        file.write_bytes(damaged)
+        assert not Searches().recall(model)
+
+
+def test_a_model_with_no_terms_is_said_to_have_no_better_state():
+    assert "every state is as good" in isingtui("ground-state", "chain", "beta=0").stderr
+    assert "every state is as good" not in isingtui("ground-state", "chain").stderr
 
 
 def test_searches_stop_growing_at_the_most_work_that_the_setting_allows(monkeypatch):

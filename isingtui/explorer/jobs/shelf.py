@@ -17,7 +17,7 @@ from engine.experiments.records import model_hash
 from engine.families import FAMILIES
 from engine.model import IsingModel
 from engine.progress import Job
-from isingtui.explorer.preferences import data_folder
+from isingtui.explorer.preferences import data_folder, keep_latest
 from isingtui.reports.sweep import plan_key
 
 if TYPE_CHECKING:
@@ -54,8 +54,7 @@ def put(sweep: "Sweep", read: IsingModel | None) -> None:
         else:
             sweep.copy_to(draft)
         draft.replace(entry)
-        for old in sorted(entry.parent.iterdir(), key=lambda path: path.lstat().st_mtime)[:-SWEEPS]:
-            old.unlink()
+        keep_latest(entry.parent, SWEEPS)
 
 
 def holds(path: Path | None) -> bool:

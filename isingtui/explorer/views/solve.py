@@ -119,7 +119,9 @@ b finds the best state. e exports that, the model, or states drawn from it."""
             yield forms.observables_field(self.session.state)
 
     def extras(self, solver: Solver) -> None:
-        if (model := solver.state.model).edges.size <= EXTRAS_EDGES:
+        if self._searches.recall(model := solver.state.model):
+            solver.update()
+        if model.edges.size <= EXTRAS_EDGES:
             solver.update(dobrushin=engine.dobrushin(model, workers=1))
             lowest = engine.ground_state(model, workers=1, cancel=solver.job, max_work=BEST_STATE_WORK)
             solver.update(lowest=lowest)
