@@ -93,7 +93,7 @@ class Explorer(Screen[None]):
     def on_key(self, event: events.Key) -> None:
         """A number that no panel has taken goes to a setting, or its Enter would act on the panel."""
         numeral = event.character if event.character and event.character in NUMERALS else ""
-        if numeral and (isinstance(self._panel, Form) or not self.view.begin_number(numeral)):
+        if numeral and not self.view.begin_number(numeral):
             self.flash("Digits set a number, on its row. The letters in the top line lead to the views.")
 
     def on_panel_hint_changed(self) -> None:
@@ -228,9 +228,8 @@ class Explorer(Screen[None]):
     async def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
         self.session.state = self.session.state.visiting(event.request)
         await self.action_view(self.solve.TITLE)
-        self.flash(
-            f"This is that row's worst instance. {self.sweep.KEY} leads back to the sweep and your model."
-        )
+        back = f"{self.sweep.KEY} leads back to the sweep and your model"
+        self.flash(f"This is that row's {event.which} instance. {back}.")
 
     async def on_view_open(self, event: View.Open) -> None:
         await self.action_view(self.solve.TITLE)

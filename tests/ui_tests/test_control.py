@@ -162,13 +162,44 @@ async def test_stale_results_fade_and_the_copied_command_is_of_the_present_model
 async def test_a_view_is_reached_by_a_click_and_while_typing_but_never_by_a_digit():
     async with exploring(size=SMALL, n=4) as explorer:
         screen = explorer.explorer
-        await explorer.press("up", "up", "4")
-        assert (screen.view.TITLE, "Digits set a number" in explorer.text) == ("Solve", True)
-        await explorer.press("down", "5", "f4")
+        await explorer.press("f")
+        await explorer.go_to("method:mf")
+        await explorer.press("4")
+        assert (screen.view.TITLE, "Digits set a number" in explorer.text) == ("Fit", True)
+        await explorer.press("s", "up", "5", "f4")
         assert (screen.view.TITLE, explorer.state.point.n) == ("Mixing", 5)
         await explorer.pilot.click(offset=(explorer.text.index("Solve"), 0))
         await explorer.press("right")
         assert (screen.view.TITLE, explorer.state.model.n) == ("Solve", 6)
+
+
+@pytest.mark.parametrize("row", ["family", "method:exact"])
+async def test_a_number_typed_on_a_row_that_takes_none_goes_to_beta(row):
+    async with exploring(size=SMALL, n=4) as explorer:
+        before = explorer.explorer.session.state
+        await explorer.go_to(row)
+        await explorer.press("2", "enter")
+        assert explorer.explorer.session.state == before.with_value("beta", 2)
+
+
+@pytest.mark.parametrize("tabs", range(4))
+async def test_leaving_the_zoom_gives_the_focus_back(tabs):
+    async with exploring(size=SMALL, n=4) as explorer:
+        await explorer.press(*["tab"] * tabs)
+        before = explorer.app.focused
+        await explorer.press("z", "escape")
+        assert explorer.app.focused is before
+
+
+async def test_a_pin_says_if_it_lacks_what_is_still_running():
+    async with exploring(size=SMALL, instances=100_000, view="Sweep") as explorer:
+        await explorer.pilot.press("enter")
+        await explorer.until(lambda: explorer.state.sweep and explorer.state.sweep.done)
+        await explorer.pilot.press("g")
+        assert "without what is still running" in explorer.text
+        await explorer.press("escape")
+        await explorer.press("g", "g")
+        assert "Pinned. Change a setting" in explorer.text
 
 
 async def test_a_dropped_ghost_comes_back_as_it_was():

@@ -68,13 +68,12 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         """Open this instance in the Solve view."""
 
         request: Request
+        which: str
 
     def __init__(self, session: Session) -> None:
         rows = (QUANTITIES[name] for name in (*USUAL_PLOTS, *OF_A_SET, *OBSERVABLES))
-        self.plots = {row.name: PlotPanel(row.title, row.hint, "worst instance") for row in rows}
-        super().__init__(
-            session, tuple(self.plots.values()), Sheet("Results", "worst instance", marks_row=True)
-        )
+        self.plots = {row.name: PlotPanel(row.title, row.hint, "solve it") for row in rows}
+        super().__init__(session, tuple(self.plots.values()), Sheet("Results", "solve it", marks_row=True))
         self.deck.panes = tuple(self.plots[name] for name in USUAL_PLOTS)
 
     @property
@@ -208,11 +207,13 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         return replace(reports.report(state.sweep, self.session.state.statistic), figures=figures)
 
     def action_worst(self) -> None:
-        """Open the worst instance of the table's row, if it has one."""
-        if self.sweep and (row := self._row(self.sweep)) and row["worst_instance"] is not None:
-            self.post_message(self.Inspect(self.sweep.plan.request(row, row["worst_instance"])))
+        """Open the worst instance of the table's row; or if no error ranks them, the first."""
+        if not (sweep := self.sweep):
+            self.post_message(self.Say("There are no results yet."))
+        elif (worst := (row := self._row(sweep))["worst_instance"]) is None:
+            self.post_message(self.Inspect(sweep.plan.request(row, sweep.plan.numbers[0]), "first"))
         else:
-            self.post_message(self.Say("This row has no instance with an error yet."))
+            self.post_message(self.Inspect(sweep.plan.request(row, worst), "worst"))
 
     def on_sheet_chosen(self) -> None:
         self.action_worst()

@@ -40,6 +40,8 @@ RESTART_SECONDS = 0.09
 DRAW_SECONDS = 0.08
 FADE_SECONDS = 0.5
 """Stale results that are replaced sooner do not fade, or a held key would make them flicker."""
+PINNED = "Pinned. Change a setting, and compare. g drops the ghost."
+PINNED_EARLY = "Pinned, but without what is still running. When that ends, g g pins it all."
 
 
 class View(Widget, Generic[Snapshot]):
@@ -103,6 +105,7 @@ class View(Widget, Generic[Snapshot]):
         self._stale_since = math.inf
         self._edited = self._slid = ""
         self._last_form = self.forms[0]
+        self._zoomed_from: Widget | None = None
         self._run_slow = False
         self._restarts = Throttle(self, RESTART_SECONDS, self.restart)
         self._draws = Throttle(self, DRAW_SECONDS, self._draw)
@@ -242,7 +245,7 @@ class View(Widget, Generic[Snapshot]):
             pin, said = None, "The ghost is gone."
         elif report := self.current_report():
             pin = Pin(self.state, report.caption)
-            said = "Pinned. Change a setting, and compare. g drops the ghost."
+            said = PINNED_EARLY if self.runner.busy and self.activity(pin.results) else PINNED
         else:
             return "There are no results yet."
         self.session.state = self.session.state.with_pin(self.TITLE, pin)
@@ -289,15 +292,17 @@ class View(Widget, Generic[Snapshot]):
             self._draws.request()
 
     def set_zoom(self, zoomed: bool) -> None:
-        """Give the current pane the whole view but for one slider, or take it back."""
+        """Give the current pane the whole view but for one slider, or take it back, and the focus too."""
         form = next((form for form in self.forms if form.has_focus), None)
         self._slid = form.field.name if form and form.field.setting.numeric else "beta"
+        if zoomed:
+            self._zoomed_from = None if self.deck.has_focus_within else form or self.results
         self.deck.zoomed = zoomed
         self.set_class(zoomed, "zoomed")
         self.deck.arrange_panes()
         self.show_forms()
         within = self.slider if form and self.slider.display else self.deck.current
-        self.screen.set_focus(within if zoomed else self._last_form)
+        self.screen.set_focus(within if zoomed else self._zoomed_from or self.deck.current)
 
     def redraw(self) -> None:
         self._draws.request()
