@@ -59,7 +59,7 @@ def bootstrap(
     for number, (own, failed, unbounded) in enumerate(job.map(refit, range(resamples))):
         job.report("bootstrap", (number + 1) / resamples)
         weights[number], failures, infinite = own, failures + failed, infinite + unbounded
-    stderr = weights.std(axis=0, ddof=1)
+    deviations = weights.std(axis=0, ddof=1)
     # Of B resamples, the k-th smallest lies at the quantile k/(B + 1), which is Weibull's rule.
     ends = np.quantile(
         weights, [(1 - confidence) / 2, (1 + confidence) / 2], 0, method="weibull", overwrite_input=True
@@ -73,5 +73,5 @@ def bootstrap(
             f"In {infinite:,} of the {resamples:,} resamples some couplings were infinite but for l2. "
             "The intervals of those couplings are too narrow."
         )
-    low, high, stderr = map(edges.dense, (*ends, stderr))
+    low, high, stderr = (edges.dense(np.asarray(values, float)) for values in (*ends, deviations))
     return Intervals(low, high, stderr, confidence, converged, tuple(notes))

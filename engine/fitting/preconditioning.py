@@ -25,7 +25,7 @@ def whitening(problem: Problem, job: Job, *, conditional: bool) -> Map:
     curvatures = np.add.outer(values, values) / 2 if conditional else np.outer(values, values)
     of_fields = 2 * np.eye(n) if conditional else (vectors / values) @ vectors.T
     scales = np.sqrt(problem.spreads + problem.l2 * problem.penalised)
-    basis, curvatures = vectors.astype(np.float32), curvatures.astype(np.float32)
+    basis, divisors = vectors.astype(np.float32), curvatures.astype(np.float32)
 
     def rotated(matrix: Singles, by: Singles) -> Singles:
         for _ in range(2):
@@ -36,7 +36,7 @@ def whitening(problem: Problem, job: Job, *, conditional: bool) -> Map:
     def precondition(slope: Floats) -> Floats:
         scaled = slope / scales
         pairs = rotated(
-            rotated(problem.edges.dense(scaled[n:]).astype(np.float32), basis) / curvatures, basis.T
+            rotated(problem.edges.dense(scaled[n:]).astype(np.float32), basis) / divisors, basis.T
         )
         return np.asarray(np.concatenate([of_fields @ scaled[:n], pairs[problem.pairs]]) / scales)
 

@@ -31,7 +31,7 @@ def on_01(edges: Edges, weights: Floats, fields: Floats, offset: float) -> tuple
     return 4 * weights, 2 * linear, float(_significant(offset - fields.sum() + weights.sum(), size))
 
 
-def _significant(sums: Floats, sizes: Floats) -> Floats:
+def _significant(sums: Floats | float, sizes: Floats | float) -> Floats:
     """Each sum, down to the 15th digit of the total size of its terms: a double holds no more."""
     digits = 14 - np.floor(np.log10(np.maximum(sizes, 1e-200)))
     rounded = np.round(sums * 10**digits) / 10**digits

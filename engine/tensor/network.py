@@ -108,12 +108,13 @@ def contraction_cost(steps: Steps, bond: int) -> Cost:
 
 def full_bond(steps: Steps) -> int:
     """The bond at which nothing is cut."""
-    return int(2 ** min(steps.widths.max() // 2, 30))
+    return 1 << min(int(steps.widths.max()) // 2, 30)
 
 
 def _segments(steps: Steps) -> int:
     """The number that balances the first trains of all against the whole of those in hand."""
-    return min(len(steps.pivots), math.ceil(math.sqrt(2 * len(steps.spins) / max(steps.widths.max(), 64))))
+    width = max(int(steps.widths.max()), 64)
+    return min(len(steps.pivots), math.ceil(math.sqrt(2 * len(steps.spins) / width)))
 
 
 def _tensor_bytes(bond: int) -> float:

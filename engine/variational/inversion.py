@@ -53,7 +53,7 @@ def _gauss_jordan(matrix: Floats, job: Job) -> Floats:
     rows = np.arange(n)
     for start in range(0, n, PANEL):
         panel = slice(start, start + PANEL)
-        for row, pivot in enumerate(start + dgetrf(matrix[start:, panel])[1], start):
+        for row, pivot in enumerate((start + dgetrf(matrix[start:, panel])[1]).tolist(), start):
             matrix[[row, pivot]], rows[[row, pivot]] = matrix[[pivot, row]], rows[[pivot, row]]
         columns = matrix[:, panel].copy()
         pivot_inverse = np.linalg.inv(columns[panel])

@@ -151,7 +151,7 @@ class Profile:
         blind = np.diff(np.log1p(max(strength, 1e-3) * self.schedule) - np.log1p(hold * (1 - self.schedule)))
         shares = lengths + blind / blind.sum() * max(_EVEN_SHARE * lengths.sum(), 1e-9)
         distance = np.concatenate([[0.0], np.cumsum(shares)])
-        return np.interp(np.linspace(0, distance[-1], stages + 1), distance, self.schedule)
+        return np.asarray(np.interp(np.linspace(0, distance[-1], stages + 1), distance, self.schedule))
 
     def stages(self) -> tuple[Stage, ...]:
         return shown_stages(self.schedule[1:], np.expm1(np.minimum(self.divergences(), 500)))

@@ -228,7 +228,7 @@ class Stratum:
         if strays.size < _STRAYING * self.final_samples.size or not self.failed_diagnostic():
             return self.plan.anchor
         away = (best - strays.mean(axis=1)).astype(np.float64)
-        steering: Floats = _STEERING * away / max(away @ away, _STEERING)
+        steering: Floats = _STEERING * away / max(float(away @ away), _STEERING)
         return steering + self.plan.anchor if self.plan.anchor.size else steering
 
     def _calls_for_flips(self, modes: Modes) -> bool:

@@ -64,7 +64,7 @@ def stuck_spins(
     nearest = _nearest(network, means, states)
     leaning &= signs * nearest < _MINORITY[0]
     sides = signs * (leaning & (np.abs(points - nearest) > APART))
-    levels, followed = sides * np.maximum(sides * (points + nearest) / 2, sides * overall), sides.any()
+    levels, followed = sides * np.maximum(sides * (points + nearest) / 2, sides * overall), bool(sides.any())
     length, done, end = max(1, blocks_in_slice(network) // window), 0, WINDOWS // 4
     while followed and done < WINDOWS:
         windows = min(length, end - done)
