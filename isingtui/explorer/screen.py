@@ -151,7 +151,9 @@ class Explorer(Screen[None]):
         """What Enter would start."""
         if not (view := self.view).can_run:
             return ""
-        return "Stopped. Enter runs it again." if view.stopped else f"Enter runs {view.waiting(view.state)}."
+        return (
+            "Stopped. Enter takes it up again." if view.stopped else f"Enter runs {view.waiting(view.state)}."
+        )
 
     @property
     def _activity(self) -> str:
@@ -226,7 +228,7 @@ class Explorer(Screen[None]):
         fit.enter()
 
     async def on_sweep_view_inspect(self, event: SweepView.Inspect) -> None:
-        self.session.state = self.session.state.visiting(event.request)
+        self.session.state = self.session.state.visiting(event.request, event.observables)
         await self.action_view(self.solve.TITLE)
         back = f"{self.sweep.KEY} leads back to the sweep and your model"
         self.flash(f"This is that row's {event.which} instance. {back}.")

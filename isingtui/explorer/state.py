@@ -138,10 +138,12 @@ class State:
         state = state.with_model(request.source, request.assignments(), whole=False)
         return state.with_methods(command, [*self.methods[command], *request.methods])
 
-    def visiting(self, request: Request) -> "State":
-        """With one of the sweep's instances to solve, until `returned`."""
+    def visiting(self, request: Request, observables: tuple[str, ...] = ()) -> "State":
+        """With one of the sweep's instances to solve, against a reference, until `returned`."""
         home = self.returned()
-        return replace(there := home.with_request("solve", request), visit=(home, there))
+        there = replace(home.with_request("solve", request), observables=observables or home.observables)
+        there = there if request.references else there.with_value("reference", "auto")
+        return replace(there, visit=(home, there))
 
     def returned(self) -> "State":
         """Without what `visiting` changed. What the user has changed since then stays."""
@@ -158,6 +160,7 @@ class State:
             models=models,
             solvers=_taken_back(home.solvers, there.solvers, self.solvers),
             methods=_taken_back(home.methods, there.methods, self.methods),
+            observables=home.observables if self.observables == there.observables else self.observables,
             visit=None,
         )
 

@@ -191,6 +191,15 @@ async def test_leaving_the_zoom_gives_the_focus_back(tabs):
         assert explorer.app.focused is before
 
 
+async def test_the_zoom_of_a_sweep_over_temperature_puts_no_hidden_beta_under_the_arrows():
+    async with exploring(size=SMALL, n=4, instances=1, view="Sweep") as explorer:
+        await explorer.press("space", *"transition", "enter")
+        before = explorer.explorer.session.state
+        await explorer.press("z", "right")
+        assert explorer.explorer.session.state == before
+        assert explorer.app.focused.spot
+
+
 async def test_a_pin_says_if_it_lacks_what_is_still_running():
     async with exploring(size=SMALL, instances=100_000, view="Sweep") as explorer:
         await explorer.pilot.press("enter")

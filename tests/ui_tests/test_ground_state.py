@@ -175,6 +175,21 @@ async def test_a_search_outlasts_the_explorer(monkeypatch):
         assert "best: cut 6 · proven" in explorer.text
 
 
+async def test_a_key_tells_a_stored_best_before_it_searches_harder(monkeypatch):
+    def search(model, max_work, **_):
+        works.append(max_work)
+        return replace(ground_state(model), proven=False)
+
+    works, ground_state = [], engine.ground_state
+    monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
+    monkeypatch.setattr(engine, "ground_state", search)
+    Searches().search(engine.load("triangle.txt", convention="maxcut"), Job(1))
+    async with exploring("triangle.txt", convention="maxcut") as explorer:
+        for done in [1e11], [1e11, 1e12]:
+            await explorer.press("b")
+            assert (works, "cut 6" in explorer.text) == (done, True)
+
+
 def test_a_stored_search_goes_on_harder_and_serves_no_other_model_nor_when_damaged(monkeypatch):
     def search(model, max_work, **_):
         works.append(max_work)

@@ -82,11 +82,27 @@ async def test_a_long_sweep_waits_is_kept_and_resumes(monkeypatch):
 
 async def test_a_row_with_no_errors_opens_its_first_instance(tmp_path):
     run = tmp_path / "chain.run"
-    engine.sweep("chain", n=4, T=[1, 2], instance=3, instances=2, reference="none", out=run, keep=True)
+    engine.sweep(
+        "chain",
+        n=4,
+        T=[1, 2],
+        instance=3,
+        instances=2,
+        reference="none",
+        observables=["energy"],
+        out=run,
+        keep=True,
+    )
     async with exploring(size=SMALL, run=run) as explorer:
         await explorer.press("i")
         assert "that row's first instance" in explorer.text
         assert (explorer.state.model.temperature, explorer.state.request.model.instance) == (1, 3)
+        assert (explorer.state.comparison.reference, explorer.explorer.solve.observables) == (
+            "exact",
+            ("energy",),
+        )
+        await explorer.press("w")
+        assert not explorer.explorer.sweep.outdated
 
 
 async def test_a_run_is_opened_listed_and_deleted(tmp_path):

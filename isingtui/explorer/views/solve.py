@@ -202,12 +202,16 @@ b finds the best state. e exports that, the model, or states drawn from it."""
             self.post_message(self.Say(f"{said} e exports the state{again}."))
 
         def search(state: Solving, job: Job) -> Then:
-            if not ((lowest := self._final(state)) and lowest.proven):
+            """What is known is told first. Only a further key starts a harder search."""
+            self._searches.recall(state.model)
+            lowest = self._final(state)
+            if not lowest or (state.model is self._asked_best and not lowest.proven):
                 lowest = self._searches.search(state.model, job)
             return partial(show, state, lowest)
 
         if self.state and not self.stale:
-            self.post_message(self.Errand("Searching for the best state", partial(search, self.state)))
+            doing = f"Searching {self.state.request.name} for the best state"
+            self.post_message(self.Errand(doing, partial(search, self.state)))
         else:
             self.post_message(self.Say("There is no model of these settings yet."))
 

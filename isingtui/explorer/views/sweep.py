@@ -68,6 +68,7 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         """Open this instance in the Solve view."""
 
         request: Request
+        observables: tuple[str, ...]
         which: str
 
     def __init__(self, session: Session) -> None:
@@ -210,10 +211,11 @@ outlasts a few seconds is saved as it goes: r lists saved runs, to reopen or res
         """Open the worst instance of the table's row; or if no error ranks them, the first."""
         if not (sweep := self.sweep):
             self.post_message(self.Say("There are no results yet."))
-        elif (worst := (row := self._row(sweep))["worst_instance"]) is None:
-            self.post_message(self.Inspect(sweep.plan.request(row, sweep.plan.numbers[0]), "first"))
-        else:
-            self.post_message(self.Inspect(sweep.plan.request(row, worst), "worst"))
+            return
+        plan, row = sweep.plan, self._row(sweep)
+        worst = row["worst_instance"]
+        instance, which = (plan.numbers[0], "first") if worst is None else (worst, "worst")
+        self.post_message(self.Inspect(plan.request(row, instance), plan.observables, which))
 
     def on_sheet_chosen(self) -> None:
         self.action_worst()

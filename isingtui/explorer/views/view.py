@@ -319,7 +319,8 @@ class View(Widget, Generic[Snapshot]):
         slid: list[Field] = []
         for title, form in zip(self.FORMS, self.forms, strict=True):
             form.show(fields := list(self.fields(title)), self.footnote(title), faulty)
-            slid += (field for field in fields if self.deck.zoomed and field.name == self._slid)
+            at_hand = (one for one in fields if one.given or not one.minor or one.name == form.field.name)
+            slid += (field for field in at_hand if self.deck.zoomed and field.name == self._slid)
         self.slider.display = bool(slid)
         if slid:
             self.slider.show(slid[:1], faulty=faulty)
