@@ -45,7 +45,7 @@ class Key(NamedTuple):
         words = (
             (self.symbol, self.label, self.note and f"({self.note})"),
             (self.symbol, self.label),
-            (self.symbol, name.replace(" = ", "=").replace(" ± ", "±") + doubt),
+            (self.symbol, name.replace(" ± ", "±") + doubt),
             (self.symbol + doubt,) * (self.need == Need.SERIES),
         )[wording]
         text = printable(" ".join(filter(None, words)))

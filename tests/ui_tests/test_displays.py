@@ -12,7 +12,7 @@ from engine.families import FAMILIES
 from engine.methods import METHODS
 from isingtui import charset, plot
 from isingtui.figures import cursor, maps, matplotlib_figure, solve, terminal
-from isingtui.figures.data import Axis, Picture, Plot, Series, floats, matrix_picture
+from isingtui.figures.data import Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, PALETTE, WARM, Look, ink_of
 from isingtui.figures.sweep import curves
 from isingtui.reports.solve_text import NOT_CONVERGED, status_column
@@ -122,6 +122,12 @@ def test_a_legend_of_every_method_takes_one_row_and_cuts_no_name(width):
     markers, labels = {one.ink.marker for one in series}, {one.label for one in series}
     assert markers <= set(first.split()) <= markers | labels | {"↑", "y"}
     assert ("↑ y" in first) != ("↑ y" in terminal.draw(figure, width, 16, Look()).footer)
+
+
+def test_a_narrow_legend_keeps_the_critical_temperature():
+    series = tuple(Series("tempering", X, X * k, ink_of("tempering"), variant=f"side={k}") for k in (8, 16, 32, 64))
+    figure = Plot("t", Axis("T"), Axis("U"), series, (AxisLine("x", 0.5, "Tc = 2.26889 ± 0.00087"),))
+    assert text_of(figure, 52)[0].endswith("tempering side=8 16 32 64 ┊ Tc = 2.26889±0.00087")
 
 
 def test_a_setting_stands_beside_the_end_of_its_curve():
