@@ -42,9 +42,8 @@ def assess(run: Trajectory, job: Job) -> Explanation:
     spectrum = _spectrum(search, smoothing, job)
     leading = complex(spectrum[np.abs(spectrum).argmax()])
     if not search.converged and (circling or search.oscillates()):
-        return _verdict(
-            leading, None, "Oscillates: more smoothing found no fixed point, so is unlikely to help"
-        )
+        tried = f"smoothing {search.settings.smoothing:g} was tried, and did not settle it either"
+        return _verdict(leading, None, f"Oscillates: {tried}")
     if circling and abs(leading) < 1:
         best = search.settings.smoothing
         return _verdict(

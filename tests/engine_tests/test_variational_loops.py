@@ -171,6 +171,12 @@ def test_bps_advice_works_on_cold_glasses(model):
     assert engine.solve(model, "kikuchi").converged
 
 
+def test_more_smoothing_is_said_to_have_failed_where_it_does():
+    model = engine.generate("regular", n=60, bonds="signed", beta=3, theta=0.1)
+    assert "smoothing 0.9 was tried" in engine.solve(model, "bp", stability=True).notes[-1]
+    assert not engine.solve(model, "bp", smoothing=0.9).converged
+
+
 def test_regions_that_run_away_stay_finite_and_are_marked():
     result = engine.solve(
         engine.generate("gaussian", n=9, beta=2), "kikuchi", loop_length=4, smoothing=0, max_iterations=900
