@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from engine.errors import AmbiguityError, EngineError, ObservationsError
 from engine.experiments.plan import SweepPlan
 from engine.formats.settings import Reading
 from engine.model import IsingModel
-from engine.progress import Job
+from engine.progress import Job, Progress
 from engine.request import Request
 from engine.settings import parse_assignments
 from isingtui.explorer.dialogs.export import ExportChoice, ExportDialog
@@ -25,6 +26,7 @@ from isingtui.explorer.dialogs.question import QuestionDialog
 from isingtui.explorer.jobs.runner import Runner, Then, abandonable
 from isingtui.explorer.session import Session
 from isingtui.reports.export import Offer, export
+from isingtui.tables import meter
 
 QUIT_AGAIN = "Quit again to abandon it"
 
@@ -43,9 +45,11 @@ class FileActions:
         self._show_model, self._show_run, self._show_table = show_model, show_run, show_table
         self.errand = ""
         """What is being done, such as `Reading votes.csv`."""
+        self.progress = ""
+        """How far the errand has come, if it says."""
         self.owed: Path | None = None
         """The file in which the errand ends, until it is written. No other errand takes its place."""
-        self.runner: Runner[Then] = Runner(screen.call_later, self._proceed, self._end)
+        self.runner: Runner[Then] = Runner(screen.call_later, call, self._end)
         self._exports = ThreadPoolExecutor(1, thread_name_prefix="export")  # in turn, and never cancelled
         self.last_export: Future[None] | None = None
 
@@ -98,12 +102,16 @@ class FileActions:
         self._screen.app.push_screen(dialog, lambda answer: self._show_table(source) if answer else None)
 
     def start(self, errand: str, work: Callable[[Job], Then], writes: Path | None = None) -> None:
+        def run(job: Job, publish: Callable[[Then], None]) -> None:
+            heard = job.part(on_progress=lambda progress: publish(partial(self._advance, progress)))
+            publish(partial(self._proceed, work(heard)))
+
         if self.owed:
             self._announce(f"{self.owed.name} is not written yet. Ask again when it is")
             return
         self.owed, self.runner.saves = writes, bool(writes)
         self._announce(errand)
-        self.runner.start(lambda job, publish: publish(work(job)), self._session.workers)
+        self.runner.start(run, self._session.workers)
 
     def stop(self) -> None:
         self.runner.forget()
@@ -175,7 +183,13 @@ class FileActions:
         self.start(f"Reading {Path(source).name}", partial(abandonable, work))
 
     def _announce(self, errand: str) -> None:
-        self.errand = errand
+        self.errand, self.progress = errand, ""
+        self._flash("")
+
+    def _advance(self, progress: Progress) -> None:
+        self.progress = progress.stage + (
+            "" if progress.fraction is None else f" {meter(progress.fraction, 7)}"
+        )
         self._flash("")
 
     def _proceed(self, then: Then) -> None:

@@ -170,7 +170,7 @@ class Explorer(Screen[None]):
         """The most urgent thing to say, and its tone."""
         view = self.view
         if self.files.errand:
-            return f"{self.files.errand} · Esc stops", "notice"
+            return " · ".join(filter(None, (self.files.errand, self.files.progress, "Esc stops"))), "notice"
         news = " · ".join(filter(None, (self._activity, self._invitation)))
         complaint = panel.complaint if isinstance(panel, Form) else ""
         if trouble := complaint or self._flash or (self.is_active and view.error):  # a dialog may say it too

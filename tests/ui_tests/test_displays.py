@@ -125,7 +125,9 @@ def test_a_legend_of_every_method_takes_one_row_and_cuts_no_name(width):
 
 
 def test_a_narrow_legend_keeps_the_critical_temperature():
-    series = tuple(Series("tempering", X, X * k, ink_of("tempering"), variant=f"side={k}") for k in (8, 16, 32, 64))
+    series = tuple(
+        Series("tempering", X, X * k, ink_of("tempering"), variant=f"side={k}") for k in (8, 16, 32, 64)
+    )
     figure = Plot("t", Axis("T"), Axis("U"), series, (AxisLine("x", 0.5, "Tc = 2.26889 ± 0.00087"),))
     assert text_of(figure, 52)[0].endswith("tempering side=8 16 32 64 ┊ Tc = 2.26889±0.00087")
 

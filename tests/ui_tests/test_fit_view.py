@@ -45,6 +45,15 @@ async def test_a_table_becomes_the_shared_model(tmp_path):
         assert explorer.state.model.n == 3
 
 
+async def test_a_stray_digit_starts_no_file_name():
+    async with exploring("chain", (80, 24), view="Fit", n=3) as explorer:
+        await explorer.go_to("table")
+        await explorer.press("1")
+        assert "Digits set a number" in explorer.text
+        await explorer.press("s")
+        assert explorer.explorer.view.TITLE == "Solve"
+
+
 async def test_it_asks_about_the_table_and_slow_work_waits(table, monkeypatch):
     table.write_text(table.read_text() + "\nrefused,no\n")
     monkeypatch.setattr(fitting, "WAIT_SECONDS", 0.0)

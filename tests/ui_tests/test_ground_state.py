@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.progress import Job
+from engine.progress import Job, Progress
 from isingtui.explorer.jobs.searching import Searches
 from isingtui.explorer.preferences import data_folder
 from isingtui.explorer.views import solve
@@ -251,6 +251,22 @@ async def test_only_escape_or_a_second_quit_stops_states_on_their_way_to_a_file(
         await explorer.press("escape")
         assert "Stopped. states.csv is not written." in explorer.text
     assert not (tmp_path / "states.csv").exists()
+
+
+async def test_a_search_shows_how_far_it_has_come(monkeypatch):
+    def halfway(*_, on_progress, cancel, **__):
+        on_progress(Progress("annealing", 0.5))
+        while True:
+            cancel.check()
+            time.sleep(0.01)
+
+    monkeypatch.setattr(solve, "EXTRAS_EDGES", 0)
+    monkeypatch.setattr(engine, "ground_state", halfway)
+    async with exploring("chain", (80, 24), n=3) as explorer:
+        await explorer.pilot.press("b")
+        await explorer.until(lambda: "best state · annealing ━━━━─── 50% · Esc stops" in explorer.text, 20)
+        await explorer.press("escape")
+        assert "Stopped searching chain for the best state." in explorer.text
 
 
 def test_a_question_has_a_line_for_each_answer_and_the_verdict_comes_last():

@@ -34,7 +34,7 @@ class Runner(Generic[Snapshot]):
     def __init__(
         self,
         post: Callable[[Callable[[], None]], object],
-        on_state: Callable[[Snapshot], None],
+        on_state: Callable[[Snapshot], object],
         on_end: Callable[[Exception | None], None],
         saves: bool = False,
     ) -> None:

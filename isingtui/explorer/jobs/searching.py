@@ -126,7 +126,9 @@ class Searches:
         self.recall(model)
         problem, before = _Problem.of(model), self._like(model)
         work = min(HARDER * before.work, MOST_WORK) if before else Search().max_work
-        best = engine.ground_state(model, workers=job.workers, cancel=job, max_work=work)
+        best = engine.ground_state(
+            model, workers=job.workers, on_progress=job.on_progress, cancel=job, max_work=work
+        )
         if before and not best.proven and before.best.energies[0] < best.energies[0]:
             best = before.best
         others = [made for made in self._made if not made.problem.is_like(problem)]

@@ -127,7 +127,7 @@ the model to the other views, and e has a row to save it."""
         if form == "Data":
             setting = FitChoice.declared()["table"]
             read = self.comparison.data.reading if self.comparison and not self.error else {}
-            yield Field("table", setting, choice.table, _with_table, shown=Path(choice.table).name)
+            yield Field("table", setting, choice.table, _with_table, shown=Path(choice.table).name, path=True)
             for field in forms.own_fields(state, DataReading, ("spins",), read):
                 ends = _ONLY_FOR.get(field.name)
                 if field.given or not ends or any(end in choice.table.lower() for end in ends):

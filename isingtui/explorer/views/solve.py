@@ -180,7 +180,9 @@ b finds the best state. e exports that, the model, or states drawn from it."""
             return verdict(found, objective(state.request, state.model))
 
         def drawn(path: Path, job: Job) -> str:
-            samples = engine.sample(state.model, count=DRAWN_STATES, workers=job.workers, cancel=job)
+            samples = engine.sample(
+                state.model, count=DRAWN_STATES, workers=job.workers, on_progress=job.on_progress, cancel=job
+            )
             write_states(state.model, samples.rows, path)
             return ". ".join([samples.summary, *[NOT_DRAWN_WELL] * (not samples.converged)])
 

@@ -56,6 +56,8 @@ class Field:
     """Its text names any number of its options, with commas between."""
     button: bool = False
     """Only its label shows."""
+    path: bool = False
+    """Its text names a file, so a digit is not meant for it unless it is being edited."""
 
     @property
     def text(self) -> str:

@@ -185,9 +185,10 @@ class Form(Panel):
         if self.complaint and not self.editing:
             self.complaint = ""
             self._changed()
-        if self.has_focus and event.character and event.character in NUMERALS and self.field.typed:
+        numeral = event.character if event.character and event.character in NUMERALS else ""
+        if numeral and self.has_focus and self.field.typed and not self.field.path:
             event.stop()
-            self.begin_typing(event.character)
+            self.begin_typing(numeral)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
