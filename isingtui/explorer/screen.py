@@ -173,8 +173,9 @@ class Explorer(Screen[None]):
             return " · ".join(filter(None, (self.files.errand, self.files.progress, "Esc stops"))), "notice"
         news = " · ".join(filter(None, (self._activity, self._invitation)))
         complaint = panel.complaint if isinstance(panel, Form) else ""
-        if trouble := complaint or self._flash or (self.is_active and view.error):  # a dialog may say it too
-            if trouble is self._flash and isinstance(trouble, str):
+        flash = "" if view.error and self._flash is self.session.greeting else self._flash
+        if trouble := complaint or flash or (self.is_active and view.error):  # a dialog may say it too
+            if trouble is flash and isinstance(trouble, str):
                 return "\n".join(filter(None, (trouble, news))), "notice"
             expected = isinstance(trouble, str | EngineError)
             return (str(trouble) if expected else f"Unexpected {type(trouble).__name__}: {trouble}"), "error"

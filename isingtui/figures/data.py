@@ -235,7 +235,7 @@ class Picture:
     centre: float = 0.0
     """The value that has no colour."""
     scale: float | None = None
-    """The distance from `centre` that gets the full colour; by default, the largest."""
+    """The distance from `centre` that gets the full colour, on both sides; by default, the largest."""
     spins: Integers | None = None
     """If this is a map of a model, the spin in each cell, or −1."""
     names: Callable[[int], str] = str
@@ -264,7 +264,7 @@ class Picture:
 
     @cached_property
     def signed(self) -> bool:
-        return self.spins is not None or bool((self.values < self.centre).any())
+        return self.spins is not None or self.scale is not None or bool((self.values < self.centre).any())
 
     @cached_property
     def two_valued(self) -> bool:

@@ -118,4 +118,4 @@ def spins(state: Spins, width: int | None) -> Picture:
         constant_values=np.nan,
     )
     title = "Spins" if max(rows, width) <= PICTURE_SIDE else "Spins, in one corner"
-    return Picture(title, cells.reshape(-1, width)[:, :PICTURE_SIDE], "x", "row", "column")
+    return Picture(title, cells.reshape(-1, width)[:, :PICTURE_SIDE], "x", "row", "column", scale=1)

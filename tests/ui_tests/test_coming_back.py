@@ -110,3 +110,9 @@ def test_a_sweep_of_a_file_that_has_changed_is_not_reused(tmp_path):
     before = swept(plan, engine.load(path))
     path.write_text("a,b,2\n")
     assert swept(plan, engine.load(path)).rows[0]["log_z_mean"] > before.rows[0]["log_z_mean"]
+
+
+async def test_a_model_that_was_left_refused_says_why_again():
+    saved.save(Session(State().with_model("lattice", {"side": 5000})))
+    async with exploring(restored(), (80, 24)) as explorer:
+        assert "25,000,000 spins are past the limit" in explorer.text

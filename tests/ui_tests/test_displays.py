@@ -11,7 +11,7 @@ import engine
 from engine.families import FAMILIES
 from engine.methods import METHODS
 from isingtui import charset, plot
-from isingtui.figures import cursor, maps, matplotlib_figure, solve, terminal
+from isingtui.figures import cursor, maps, matplotlib_figure, mixing, solve, terminal
 from isingtui.figures.data import Axis, AxisLine, Picture, Plot, Series, floats, matrix_picture
 from isingtui.figures.inks import COOL, PALETTE, WARM, Look, ink_of
 from isingtui.figures.sweep import curves
@@ -122,6 +122,10 @@ def test_a_legend_of_every_method_takes_one_row_and_cuts_no_name(width):
     markers, labels = {one.ink.marker for one in series}, {one.label for one in series}
     assert markers <= set(first.split()) <= markers | labels | {"↑", "y"}
     assert ("↑ y" in first) != ("↑ y" in terminal.draw(figure, width, 16, Look()).footer)
+
+
+def test_spins_that_are_all_up_keep_the_key_of_both_states():
+    assert mixing.spins(np.ones(9, np.int8), 3).two_valued
 
 
 def test_a_narrow_legend_keeps_the_critical_temperature():

@@ -273,3 +273,16 @@ def test_the_spins_are_drawn_where_the_layout_puts_them():
 async def test_a_first_sweep_that_waits_says_so_in_its_plots():
     async with exploring(size=SMALL, view="Sweep", instances=1_000_000, n=4) as explorer:
         assert "Press Enter to start this sweep." in explorer.text
+
+
+async def test_beside_a_temperature_beta_is_called_a_scale():
+    async with exploring("lattice", (80, 24), side=3, beta=0.45) as explorer:
+        assert "β scale" not in explorer.text
+        await explorer.type_in("T", "2.269")
+        await explorer.settle()
+        assert "β scale   0.45" in explorer.text
+        assert "also scaled by beta = 0.45" in explorer.text
+        await explorer.type_in("beta", "1")
+        await explorer.go_to("T")
+        await explorer.settle()
+        assert "T · Temperature" in explorer.text

@@ -17,7 +17,7 @@ from engine.model.clamp_text import parse_clamps
 from engine.observables import OBSERVABLES, observables_named
 from engine.plugins.registry import absent
 from engine.request import Shared
-from engine.settings import About, SeededSettings, Setting, Settings
+from engine.settings import About, SeededSettings, Setting, Settings, spell
 from engine.wording import counted
 from isingtui.charset import UNICODE
 from isingtui.explorer.session import Session
@@ -82,9 +82,9 @@ def model_fields(session: Session, state: State) -> Iterator[Field]:
     yield source_field(state.source, session.sources, about, lambda old, new: replace(old, source=new))
     if family:
         names = [name for name in settings if matters(name, state.models.get(state.source, {}))]
-        yield from (replace(declared(state, name, settings[name]), minor=name in MINOR) for name in names)
+        yield from (replace(_of_model(state, name), minor=name in MINOR) for name in names)
         return
-    yield from (declared(state, name, settings[name]) for name in ("beta", "T"))
+    yield from (_of_model(state, name) for name in ("beta", "T"))
     clamp = declared(state, "clamp", settings["clamp"])
     yield replace(clamp, edit=partial(_set_clamp, read.spins if read else "pm1"))
     for name, resolved in _reading(state, read).items():
@@ -141,6 +141,21 @@ def solver_settings(state: State, methods: Collection[str]) -> dict[str, Setting
 
 def every_method() -> list[str]:
     return [name for name, method in METHODS.items() if not (method.candidates or absent("method", name))]
+
+
+def _of_model(state: State, name: str) -> Field:
+    """Beside a temperature, β is none, and neither row may let it pass for one."""
+    field = declared(state, name, state.model_settings[name])
+    if name not in ("beta", "T") or state.value("T") is None:
+        return field
+    if name == "beta":
+        field = replace(field, label=f"{field.label} scale")
+        about = "With T, it is only a scale, and no temperature. 1 gives the usual units."
+    elif (beta := state.value("beta")) != 1:
+        about = f"The model is also scaled by beta = {spell(beta)}. Set that to 1 for the usual units."
+    else:
+        return field
+    return replace(field, setting=replace(field.setting, about=replace(field.setting.about, help=about)))
 
 
 def _reading(state: State, read: IsingModel | None) -> dict[str, str]:
