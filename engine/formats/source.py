@@ -128,6 +128,8 @@ class Source:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
         choices = {"encoding=cp1252": "Western European, from Windows", "encoding=utf-16": "Unicode text"}
+        if self.reading.format != "auto":
+            choices["format=auto"] = f"if it is no text, and so not {self.reading.format}"
         raise self.question(f"this is not {encoding} text. If it is text, name its encoding.", choices, line)
 
     def line_at(self, position: int) -> int:

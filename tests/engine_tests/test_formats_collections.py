@@ -324,3 +324,10 @@ def test_a_uai_table_has_its_last_variable_fastest():
     truth = brute_force(engine.load(written("a.uai", "MARKOV / 2 / 2 2 / 1 / 2 0 1 / 4 / 1 2 3 4")))
     assert truth.states.tolist() == [[-1, -1], [-1, 1], [1, -1], [1, 1]]
     assert truth.probabilities == pytest.approx([0.1, 0.2, 0.3, 0.4])
+
+
+def test_a_binary_file_given_a_text_format_is_offered_its_own():
+    engine.save(engine.generate("chain", n=3), "chain.npz")
+    with pytest.raises(AmbiguityError, match="not UTF-8 text") as asked:
+        engine.load("chain.npz", format="uai")
+    assert "format=auto" in asked.value.choices
