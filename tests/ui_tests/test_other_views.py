@@ -286,3 +286,10 @@ async def test_beside_a_temperature_beta_is_called_a_scale():
         await explorer.go_to("T")
         await explorer.settle()
         assert "T · Temperature" in explorer.text
+
+
+async def test_the_errors_of_a_model_on_0_and_1_say_that_they_are_of_spins(tmp_path):
+    engine.save(engine.generate("chain", n=3).with_spins("01"), path := tmp_path / "binary.npz")
+    async with exploring(str(path)) as explorer:
+        await explorer.press("shift+tab", "down")
+        assert "RMS m and χ are of ±1 spins" in explorer.text

@@ -118,6 +118,8 @@ class ComparingView(View[Solving]):
             (caveat if solve_text.concerns(comparison, method) else "") or note or METHODS[method].summary
             for method, note in zip(methods, notes, strict=True)
         ]
+        if state.model.spins == "01" and self.COMMAND == "solve":
+            hints = [f"{hint} RMS m and χ are of ±1 spins." for hint in hints]
         self.list_rows(methods)
         self.results.styles.height = len(methods) + 3
         self.results.show(table, solve_text.bracket_text(comparison), hints)

@@ -20,6 +20,7 @@ from isingtui.figures.sweep import Statistic
 from isingtui.reports.sweep import preset_of
 
 CUSTOM, NOTHING = "custom", "none"
+INVITATION = "Pick a ready-made sweep, with its model. Your own is kept."
 VALUES = About("A list (0.2,0.5,1 or 0,2;0,5) or start:stop:count (0.1:2:20).")
 STATISTICS: dict[str, str] = {
     "auto": "The median for χ and times, and else the mean.",
@@ -35,7 +36,7 @@ def plan_fields(state: State) -> Iterator[Field]:
         instances = state.plan().instances
     own = {CUSTOM: "Your own sweep."} if preset == CUSTOM or state.custom else {}
     presets = own | {name: row.summary for name, row in PRESETS.items()}
-    about = "Pick a ready-made sweep. Your own is kept." if preset == CUSTOM else presets[preset]
+    about = INVITATION if preset == CUSTOM else presets[preset]
     yield forms.choice("preset", preset, presets, about, _pick_preset)
     yield from () if state.several else _axis_fields(state)
     yield Field("instances", INSTANCES, instances, _set_instances)
