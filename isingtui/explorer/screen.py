@@ -28,7 +28,7 @@ from isingtui.explorer.views.solve import SolveView
 from isingtui.explorer.views.sweep import SweepView
 from isingtui.explorer.views.view import View
 from isingtui.explorer.widgets.bars import HintLine, KeyBar, TopBar
-from isingtui.explorer.widgets.form import NUMERALS, Form
+from isingtui.explorer.widgets.form import Form, numeral_of
 from isingtui.explorer.widgets.panel import Panel
 from isingtui.explorer.widgets.plot import PlotPanel
 
@@ -92,7 +92,7 @@ class Explorer(Screen[None]):
 
     def on_key(self, event: events.Key) -> None:
         """A number that no panel has taken goes to a setting, or its Enter would act on the panel."""
-        numeral = event.character if event.character and event.character in NUMERALS else ""
+        numeral = numeral_of(event)
         if numeral and not self.view.begin_number(numeral):
             self.flash("Digits set a number, on its row. The letters in the top line lead to the views.")
 

@@ -24,6 +24,11 @@ STEPS = {"left": -1, "right": 1, "shift+left": -10, "shift+right": 10}
 NUMERALS = "0123456789.,-+−"
 
 
+def numeral_of(key: events.Key) -> str:
+    """The key's character if a number can begin with it, and else nothing."""
+    return key.character if key.character and key.character in NUMERALS else ""
+
+
 class Form(Panel):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)"),
@@ -185,7 +190,7 @@ class Form(Panel):
         if self.complaint and not self.editing:
             self.complaint = ""
             self._changed()
-        numeral = event.character if event.character and event.character in NUMERALS else ""
+        numeral = numeral_of(event)
         if numeral and self.has_focus and self.field.typed and not self.field.path:
             event.stop()
             self.begin_typing(numeral)
