@@ -139,7 +139,8 @@ def test_worker_processes_give_the_same_rows_even_if_one_dies(monkeypatch, tmp_p
         engine.sweep("gaussian", instances=10**6, workers=2, on_update=on_update, cancel=cancel, **settings)
     assert [outcome is None for outcome in outcomes] == [False, False, False, True]
     assert [child.is_running() for child in children - before] == [False]
-    first, stop = outcomes[1].records[0].instance, outcomes[2].records[-1].instance + 1
+    done = [record.instance for outcome in outcomes[1:3] for record in outcome.records]
+    first, stop = min(done), max(done) + 1  # threads reach the process in any order
     expected = engine.sweep("gaussian", n=6, instance=first, instances=stop - first, workers=1)
     rows = engine.sweep("gaussian", instances=stop, workers=1, **settings).instance_rows()
     assert without_seconds(row for row in rows if row["instance"] >= first) == untimed(expected)[1]
